@@ -1,0 +1,167 @@
+"""TFDS records in ArrayRecord files, written and read without TensorFlow.
+
+RECORDS/            the examples, which `tfds.builder_from_directory` opens
+  jaxaffect.json    the format version
+  images/           a second TFDS data set that holds each distinct image once
+"""
+
+import contextlib
+import functools
+import io
+import itertools
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxaffect.data.examples import KINDS, Dataset, Example, content_key
+from jaxaffect.data.pictures import Picture
+from jaxaffect.errors import UserError
+from jaxaffect.storage import PathLike, atomic, cache_dir, fingerprint, read_versioned, write_json
+
+FORMAT_VERSION = 1
+MANIFEST = "jaxaffect.json"
+# TFDS holds a shard in memory while it writes it.
+EXAMPLES_PER_SHARD = 50_000
+IMAGES_PER_SHARD = 256
+
+
+def is_records(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike) and (Path(data) / MANIFEST).is_file()
+
+
+def cached(dataset: Dataset) -> Dataset:
+    """The data set as read back from records in the cache, which are written the first time that it is seen."""
+    import filelock
+
+    path = cache_dir("records") / _key(dataset)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(path.with_suffix(".lock")):
+        write_records(dataset, path)
+    return read_records(path)
+
+
+def write_records(dataset: Dataset, path: PathLike) -> None:
+    """Writes to a new or empty folder. An image that cannot be decoded is left out, and its examples have none."""
+    import tensorflow_datasets as tfds
+
+    path, key = Path(path).absolute(), _key(dataset)
+    if is_records(path) and read_versioned(path / MANIFEST, FORMAT_VERSION).get("source") == key:
+        return
+    if path.exists() and (path.is_file() or any(path.iterdir())):
+        raise UserError(f"{path}: already holds something else. Choose another folder, or delete this one.")
+    distinct = list(dict.fromkeys(e.image for split in dataset.splits.values() for e in split if e.image))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        pictures = list(itertools.compress(distinct, pool.map(Picture.is_readable, distinct)))
+    encode = functools.partial(_encode, {picture: row for row, picture in enumerate(pictures)})
+    features = {
+        **{name: tfds.features.Text() for name in ("id", "original_id", "text", "target", "caption", "image_key")},
+        **dict.fromkeys(("target_start", "target_end", "image_row"), np.int64),
+        "label": tfds.features.ClassLabel(names=dataset.classes),
+        "kind": tfds.features.ClassLabel(names=KINDS),
+    }
+    with atomic(path) as scratch:
+        _write_tfds(scratch, features, dataset.splits, encode, EXAMPLES_PER_SHARD)
+        if pictures:
+            image_features = {"key": tfds.features.Text(), "image": tfds.features.Tensor(shape=(), dtype=np.str_)}
+            _write_tfds(scratch / "images", image_features, {"images": pictures}, _encode_picture, IMAGES_PER_SHARD)
+        manifest = {"classes": dataset.classes, "splits": list(dataset.splits), "source": key}
+        write_json(scratch / MANIFEST, {"format_version": FORMAT_VERSION, **manifest})
+
+
+def read_records(path: PathLike) -> Dataset:
+    """Holds the examples in memory. Their images stay on disk."""
+    path = Path(path).absolute()
+    manifest = read_versioned(path / MANIFEST, FORMAT_VERSION)
+    try:
+        classes = tuple(manifest["classes"])
+        images = _open_tfds(path / "images", "images") if (path / "images").is_dir() else None
+        decode = functools.partial(_decode, classes, images)
+        splits = {name: list(_open_tfds(path, name).map(decode)[:]) for name in manifest["splits"]}
+    except (OSError, RuntimeError, ValueError, KeyError) as error:
+        raise UserError(f"{path}: the records are damaged ({error}). Delete them and prepare them again.") from error
+    return Dataset(classes, splits)
+
+
+def _key(dataset: Dataset) -> str:
+    return fingerprint([FORMAT_VERSION, dataset.classes, {k: content_key(v) for k, v in dataset.splits.items()}])
+
+
+def _encode(image_rows: Mapping[Picture, int], example: Example) -> dict[str, Any]:
+    start, end = example.span or (-1, -1)
+    image = example.image if example.image in image_rows else None
+    return {
+        **{
+            name: getattr(example, name) for name in ("id", "original_id", "text", "target", "caption", "label", "kind")
+        },
+        "target_start": start,
+        "target_end": end,
+        "image_key": image.key if image else "",
+        "image_row": image_rows[image] if image else -1,
+    }
+
+
+def _decode(classes: Sequence[str], images: Any, record: dict[str, Any]) -> Example:
+    row = int(record["image_row"])
+    if row >= 0 and images is None:
+        raise FileNotFoundError("the folder images/ is missing")
+    return Example(
+        **{name: record[name].decode() for name in ("id", "original_id", "text", "caption")},
+        label=classes[record["label"]],
+        kind=KINDS[record["kind"]],
+        span=(int(record["target_start"]), int(record["target_end"])) if record["target_start"] >= 0 else None,
+        image=Picture(record["image_key"].decode(), functools.partial(_read_image, images, row)) if row >= 0 else None,
+    )
+
+
+def _encode_picture(picture: Picture) -> dict[str, Any]:
+    return {"key": picture.key, "image": picture.read()}
+
+
+def _read_image(images: Any, row: int) -> bytes:
+    return images[row]["image"]
+
+
+def _write_tfds(
+    path: Path,
+    features: dict[str, Any],
+    splits: Mapping[str, Sequence[Any]],
+    encode: Callable[[Any], dict[str, Any]],
+    shard_size: int,
+) -> None:
+    import tensorflow_datasets as tfds
+
+    def shard(items: Sequence[Any], start: int) -> Iterator[tuple[int, dict[str, Any]]]:
+        return enumerate(map(encode, items[start : start + shard_size]), start)
+
+    class Jaxaffect(tfds.core.ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+        VERSION = tfds.core.Version(f"{FORMAT_VERSION}.0.0")
+
+        def _info(self) -> Any:
+            return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
+
+        def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, list[Any]]:
+            return {
+                name: [functools.partial(shard, items, start) for start in range(0, len(items), shard_size)]
+                for name, items in splits.items()
+            }
+
+    # TFDS writes under NAME/VERSION, and the data set is moved up from there.
+    path.mkdir()
+    builder = Jaxaffect(data_dir=path / "tfds", file_format="array_record")
+    with contextlib.redirect_stdout(io.StringIO()):  # TFDS announces its work on stdout, which is for results.
+        builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+    for file in Path(builder.data_dir).iterdir():
+        file.rename(path / file.name)
+    shutil.rmtree(path / "tfds")
+
+
+def _open_tfds(path: Path, split: str) -> Any:
+    import grain
+    import tensorflow_datasets as tfds
+
+    return grain.MapDataset.source(tfds.builder_from_directory(path).as_data_source(split))
