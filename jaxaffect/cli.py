@@ -1,0 +1,107 @@
+"""The commands that every method has. Each one parses its arguments and calls the package's function of that name."""
+
+import argparse
+import importlib
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
+
+from jaxaffect.errors import UserError
+
+_OVERRIDE = "--config."
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+class CommandLine:
+    """A method adds its own options to the parsers in `commands`, and then calls `run`."""
+
+    def __init__(self, package: str, description: str, data_help: str) -> None:
+        self._package = package
+        self._parser = _Parser(prog=package, description=description)
+        self._subparsers = self._parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+        self.commands: dict[str, argparse.ArgumentParser] = {}
+
+        prepare = self._add("prepare", "Check a data set and write it as TFDS records.")
+        prepare.add_argument("data", metavar="DATA", help=data_help)
+        prepare.add_argument("--out", required=True, metavar="RECORDS", help="a new or empty folder")
+
+        train = self._add("train", "Train a model, or resume the run in the work directory.")
+        train.epilog = f"Any key of the config can be set with {_OVERRIDE}KEY=VALUE, as in {_OVERRIDE}epochs=3."
+        train.add_argument("--config", required=True, help="paper, quick, best, or a Python file with get_config()")
+        train.add_argument("--workdir", required=True, metavar="DIR", help="where checkpoints and metrics go")
+
+        evaluate = self._add("evaluate", "Score a model on a labelled split.")
+        predict = self._add("predict", "Write a prediction for each row.")
+        predict.add_argument("--out", required=True, metavar="FILE", help="ends in .csv, .tsv, .jsonl or .parquet")
+        for command in (evaluate, predict):
+            command.add_argument("model", metavar="MODEL", help="a work directory")
+            command.add_argument("--split", metavar="NAME", help="default: test, else validation, else the only one")
+        for command in (train, evaluate, predict):
+            command.add_argument("--data", required=True, help=data_help)
+        for command in (prepare, train, evaluate, predict):
+            command.add_argument("--images", metavar="DIR", help="where the images are, if not beside the data")
+        for command in (prepare, train, evaluate):
+            help_text = "the classes in order, joined by commas; the labels 0, 1, ... stand for them"
+            command.add_argument("--classes", metavar="NAMES", type=lambda names: names.split(","), help=help_text)
+
+        demo = self._add("demo", "Train, evaluate and predict on a built-in sample.")
+        demo.add_argument("--workdir", default=argparse.SUPPRESS, metavar="DIR", help="default: under runs/")
+        demo.add_argument("--tiny", action="store_true", help="use tiny untrained encoders, and download nothing")
+
+    def _add(self, name: str, description: str) -> argparse.ArgumentParser:
+        command = self._subparsers.add_parser(name, help=description, description=description, allow_abbrev=False)
+        command.add_argument("--json", action="store_true", help="print the result as one JSON object")
+        self.commands[name] = command
+        return command
+
+    def run(self, argv: Sequence[str] | None = None) -> int:
+        """Returns the exit status."""
+        words, overrides = _split_overrides(sys.argv[1:] if argv is None else argv)
+        arguments = vars(self._parser.parse_args(words))
+        command, as_json = arguments.pop("command"), arguments.pop("json")
+        if "config" in arguments:
+            arguments["overrides"] = overrides
+        elif overrides:
+            self.commands[command].error(f"{_OVERRIDE}KEY does not apply to this command")
+        try:
+            result = getattr(importlib.import_module(self._package), command)(**arguments)
+        except UserError as error:
+            print(error, file=sys.stderr)
+            return 2
+        except OSError as error:
+            if error.strerror is None:
+                raise
+            place = error.filename or command
+            print(f"{place}: {error.strerror}. Check the path, its permissions and the free space.", file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            print("Interrupted. The same command goes on from what was saved.", file=sys.stderr)
+            return 130
+        print(json.dumps(result) if as_json else _as_text(result))
+        return 0
+
+
+def _split_overrides(argv: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    rest, overrides, words = [], {}, iter(argv)
+    for word in words:
+        if word.startswith(_OVERRIDE):
+            key, equals, value = word.removeprefix(_OVERRIDE).partition("=")
+            overrides[key] = value if equals else next(words, "")
+        else:
+            rest.append(word)
+    return rest, overrides
+
+
+def _as_text(result: Mapping[str, Any], indent: str = "") -> str:
+    lines = []
+    for key, value in result.items():
+        if isinstance(value, Mapping):
+            lines.append(f"{indent}{key}:\n{_as_text(value, indent + '  ')}")
+        else:
+            lines.append(f"{indent}{key}: {round(value, 4) if isinstance(value, float) else value}")
+    return "\n".join(lines)

@@ -1,0 +1,77 @@
+"""From a config (a shipped name, a Python file or a mapping) and overrides to a method's checked settings."""
+
+import contextlib
+import importlib.resources
+import math
+import os
+import runpy
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+from jaxaffect.errors import UserError, suggest
+
+Settings = TypeVar("Settings")
+Config = Any  # A name, a path, a ConfigDict or a plain mapping.
+
+_TRUTHS = {"true": True, "false": False}
+
+
+def load_settings(
+    kind: type[Settings], method: str, config: Config, overrides: Mapping[str, Any] | None = None
+) -> Settings:
+    """A key that the config leaves out keeps the default that `kind`, a dataclass, gives it."""
+    given = _run_file(_find(method, config)) if isinstance(config, str | os.PathLike) else config
+    if not hasattr(given, "items"):
+        raise UserError(f"{config}: the config is a {type(given).__name__}. Return a ConfigDict from get_config().")
+    hints = get_type_hints(kind, include_extras=True)
+    values = {**dict(given.items()), **(overrides or {})}
+    for key in values:
+        if key not in hints:
+            raise UserError(f'config: there is no key "{key}". {suggest(key, hints)}')
+    return kind(**{key: _convert(key, value, hints[key]) for key, value in values.items()})
+
+
+def _find(method: str, config: str | os.PathLike[str]) -> Path:
+    if Path(config).is_file():
+        return Path(config)
+    files = importlib.resources.files(f"jaxaffect.configs.{method}").iterdir()
+    shipped = {Path(file.name).stem: Path(str(file)) for file in files if not file.name.startswith("_")}
+    if config not in shipped:
+        raise UserError(f"{config}: is neither a file nor a shipped config. {suggest(str(config), sorted(shipped))}")
+    return shipped[str(config)]
+
+
+def _run_file(path: Path) -> Any:
+    try:
+        get_config = runpy.run_path(str(path)).get("get_config")
+        config = get_config and get_config()
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        place = f"{path}, line {lines[-1]}" if lines else path
+        raise UserError(f"{place}: {type(error).__name__}: {error}. Correct the config file.") from error
+    if get_config is None:
+        raise UserError(f"{path}: has no get_config(). Define it, and return a ConfigDict.")
+    return config
+
+
+def _convert(key: str, value: Any, hint: Any) -> Any:
+    """Values from the command line arrive as text, so every value is read from its text."""
+    text = "none" if value is None else str(value)
+    if get_origin(hint) is Literal:
+        if text not in get_args(hint):
+            raise UserError(f'config: {key} cannot be "{text}". {suggest(text, get_args(hint))}')
+        return text
+    if hint is bool:
+        if text.lower() not in _TRUTHS:
+            raise UserError(f'config: {key} cannot be "{text}". Give true or false.')
+        return _TRUTHS[text.lower()]
+    if get_origin(hint) is not Annotated:
+        return ",".join(value) if isinstance(value, list | tuple) else text
+    kind, allowed = get_args(hint)
+    with contextlib.suppress(ValueError):
+        number = float(text)
+        if math.isfinite(number) and kind(number) == number and allowed.holds(number):
+            return kind(number)
+    raise UserError(f'config: {key} cannot be "{text}". Give a {"whole " * (kind is int)}number {allowed.description}.')

@@ -1,0 +1,1 @@
+"""One data-parallel trainer for every method."""

@@ -1,0 +1,40 @@
+"""The devices, the precision that they compute in, and process-wide settings that make them fast."""
+
+import os
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh
+from jax.typing import DTypeLike
+
+from jaxaffect.errors import UserError
+from jaxaffect.storage import cache_dir
+
+AXIS = "data"
+
+
+def data_mesh(batch_size: int | None = None) -> Mesh:
+    """All local devices along one axis."""
+    devices = jax.local_devices()
+    if batch_size and batch_size % len(devices):
+        raise UserError(
+            f"batch_size: {len(devices)} devices cannot share {batch_size} examples evenly. "
+            f"Use a multiple, such as --config.batch_size={batch_size + -batch_size % len(devices)}."
+        )
+    return Mesh(np.array(devices), (AXIS,))
+
+
+def compute_dtype(precision: str) -> DTypeLike:
+    """`auto` is bfloat16 on TPUs and on NVIDIA GPUs from Ampere on, and float32 elsewhere."""
+    if precision == "auto":
+        device = jax.local_devices()[0]
+        ampere = "NVIDIA" in device.device_kind and float(getattr(device, "compute_capability", 0)) >= 8
+        precision = "bfloat16" if device.platform == "tpu" or ampere else "float32"
+    return jnp.dtype(precision)
+
+
+def set_up_process() -> None:
+    """Turns on JAX's compilation cache, unless the user has already chosen a folder for it."""
+    if not os.environ.get("JAX_COMPILATION_CACHE_DIR") and not jax.config.jax_compilation_cache_dir:
+        jax.config.update("jax_compilation_cache_dir", str(cache_dir("compiled")))

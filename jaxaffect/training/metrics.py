@@ -1,0 +1,32 @@
+"""Writes a run's metrics as JSON Lines and for TensorBoard."""
+
+import json
+from collections.abc import Mapping
+from typing import Self
+
+from tensorboardX import SummaryWriter
+
+from jaxaffect.training.workdir import Workdir
+
+
+class MetricWriter:
+    """Goes on from `step`. What an interrupted run logged after that step is dropped, since it is run again."""
+
+    def __init__(self, workdir: Workdir, step: int) -> None:
+        self._file = workdir.metrics.open("a+b")
+        self._file.seek(0)
+        self._file.truncate(sum(len(x) for x in self._file if x.endswith(b"\n") and json.loads(x)["step"] <= step))
+        self._tensorboard = SummaryWriter(str(workdir.tensorboard), purge_step=step + 1 if step else None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.close()
+        self._tensorboard.close()
+
+    def write(self, step: int, split: str, values: Mapping[str, float]) -> None:
+        self._file.write(json.dumps({"step": step, "split": split, **values}).encode() + b"\n")
+        self._file.flush()
+        for name, value in values.items():
+            self._tensorboard.add_scalar(f"{split}/{name}", value, step)

@@ -1,0 +1,37 @@
+"""Optimisers whose rates are traced values, and the schedules that supply them."""
+
+from typing import Any
+
+import jax
+import optax
+
+from jaxaffect.training.step import Scalars, Tree
+
+
+def adamw(scalars: Scalars) -> optax.GradientTransformation:
+    """AdamW after clipping. Biases and normalisation scales do not decay."""
+    return optax.chain(
+        optax.clip_by_global_norm(scalars["max_grad_norm"]),
+        optax.scale_by_adam(),
+        optax.add_decayed_weights(scalars["weight_decay"], lambda params: jax.tree.map(lambda p: p.ndim > 1, params)),
+        _descend(scalars["learning_rate"], scalars["head_rate_multiplier"]),
+    )
+
+
+def _descend(rate: Any, head_multiplier: Any) -> optax.GradientTransformation:
+    """Pretrained weights lie under an attribute named `encoder`. All others are the head, which may learn faster."""
+
+    def scale(path: tuple[Any, ...], update: jax.Array) -> jax.Array:
+        pretrained = any(part.key == "encoder" for part in path)
+        return update * -(rate if pretrained else rate * head_multiplier)
+
+    def descend(updates: Tree, params: Tree) -> Tree:
+        return jax.tree.map_with_path(scale, updates)
+
+    return optax.stateless(descend)
+
+
+def linear_schedule(step: int, steps: int, warmup: float) -> float:
+    """The share of the peak rate at a step counted from 0: up over the `warmup` share of the run, then down."""
+    rising = int(warmup * steps)
+    return (step + 1) / (rising + 1) if step < rising else (steps - step) / (steps - rising)

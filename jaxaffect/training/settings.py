@@ -1,0 +1,22 @@
+"""The settings that every method has."""
+
+import dataclasses
+from typing import Annotated, Literal
+
+from jaxaffect.ranges import COUNT, NOT_NEGATIVE, POSITIVE, SEED, SHARE
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainerSettings:
+    seed: Annotated[int, SEED] = 0
+    batch_size: Annotated[int, COUNT] = 32  # Over all devices.
+    epochs: Annotated[int, COUNT] = 8
+    steps: Annotated[int, NOT_NEGATIVE] = 0  # Overrides `epochs` unless it is 0.
+    learning_rate: Annotated[float, POSITIVE] = 2e-5
+    head_rate_multiplier: Annotated[float, POSITIVE] = 1.0  # How much faster than the encoder the new layers learn.
+    weight_decay: Annotated[float, NOT_NEGATIVE] = 0.01
+    dropout: Annotated[float, SHARE] = 0.1
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    checkpoint_every: Annotated[int, COUNT] = 1000  # Steps. Each validation saves too.
+    select_on: Literal["accuracy", "balanced_accuracy", "macro_f1"] = "macro_f1"
+    validation_share: Annotated[float, SHARE] = 0.1  # Cut from train where the data has no validation split.
