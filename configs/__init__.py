@@ -1,0 +1,1 @@
+"""The shipped configs. They are installed as `jaxaffect.configs`."""

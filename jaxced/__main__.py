@@ -1,0 +1,3 @@
+from jaxced.cli import main
+
+raise SystemExit(main())

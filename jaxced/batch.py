@@ -1,0 +1,31 @@
+"""One device's examples, as the model takes them."""
+
+from typing import NamedTuple
+
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxaffect.data.packing import Packed
+
+
+class Tokens(NamedTuple):
+    """Where each example's tokens are, once the packed rows are flattened."""
+
+    index: Int[Array, "batch tokens"]
+    mask: Bool[Array, "batch tokens"]
+
+
+class Text(NamedTuple):
+    packed: Packed  # Each distinct sequence once, however many examples read it.
+    sentence: Tokens
+    target: Tokens  # With no target, the sentence's first token.
+
+
+class Images(NamedTuple):
+    patches: Float[Array, "batch patches width"]  # H_V, from the frozen encoder.
+    present: Bool[Array, " batch"]
+
+
+class Batch(NamedTuple):
+    text: Text | None
+    images: Images | None
+    labels: Int[Array, " batch"]  # -1 in the slots that only pad the batch.

@@ -1,0 +1,17 @@
+"""The `jaxced` command."""
+
+from collections.abc import Sequence
+
+from jaxaffect.cli import CommandLine
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    line = CommandLine(
+        "jaxced",
+        description="CED: the sentiment towards a target in a post and its image.",
+        data_help="a folder of splits, one file, records, hf://datasets/OWNER/NAME, twitter2015 or twitter2017",
+    )
+    line.commands["evaluate"].add_argument(
+        "--shuffle-images", action="store_true", help="give each post another's image, to see what the images add"
+    )
+    return line.run(argv)
