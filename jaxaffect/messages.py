@@ -10,7 +10,13 @@ def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 
 
-def progress(description: str, total: int, unit: str, **options: Any) -> tqdm:
+class Bar(tqdm):
     """A bar that appears once the work has taken a second, and is redrawn seldom in a log file."""
-    interval = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(desc=description, total=total, unit=unit, delay=1, mininterval=interval, maxinterval=60, **options)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        interval = 0.2 if sys.stderr.isatty() else 30
+        super().__init__(*args, **options | {"delay": 1, "mininterval": interval, "maxinterval": 60})
+
+
+def progress(description: str, total: int, unit: str, **options: Any) -> Bar:
+    return Bar(desc=description, total=total, unit=unit, **options)

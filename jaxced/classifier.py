@@ -20,8 +20,9 @@ from jaxaffect.errors import UserError
 from jaxaffect.messages import progress
 from jaxaffect.storage import PathLike
 from jaxaffect.training.checkpoints import Checkpoint
-from jaxaffect.training.devices import data_mesh, set_up_process
+from jaxaffect.training.devices import data_mesh
 from jaxaffect.training.prefetch import prefetch
+from jaxaffect.training.process import keep_compiled_programs
 from jaxaffect.training.step import Weights, compile_forward, split
 from jaxaffect.training.workdir import Workdir
 from jaxced.batch import Batch
@@ -112,7 +113,7 @@ class Classifier:
 
 def load(path: PathLike) -> Classifier:
     """The best checkpoint of the run in a work directory."""
-    set_up_process()
+    keep_compiled_programs()
     workdir = Workdir(path)
     run = workdir.read_run("jaxced")
     settings = Settings(**run["settings"])

@@ -22,9 +22,10 @@ from jaxaffect.errors import UserError
 from jaxaffect.messages import say
 from jaxaffect.reports.scores import SCORES, classification_scores
 from jaxaffect.storage import PathLike, atomic
-from jaxaffect.training.devices import data_mesh, set_up_process
+from jaxaffect.training.devices import data_mesh
 from jaxaffect.training.loop import Task, fit
 from jaxaffect.training.optimizers import adamw
+from jaxaffect.training.process import keep_compiled_programs, keep_freed_memory
 from jaxaffect.training.step import Weights
 from jaxaffect.training.workdir import Workdir
 from jaxced.classifier import Predictor
@@ -45,7 +46,8 @@ def train(
 ) -> dict[str, Any]:
     """Trains, or resumes the run in `workdir`. The scores that it returns are the best checkpoint's, on validation."""
     settings = _with_absolute_folders(load_settings(Settings, "ced", config, overrides))
-    set_up_process()
+    keep_freed_memory()
+    keep_compiled_programs()
     mesh = data_mesh(settings.batch_size)
     dataset = open_posts(data, images, classes, lone_split="train")
     splits = _choose_examples(dataset, settings, data)

@@ -4,7 +4,6 @@ Hosts therefore agree without talking, and a resumed run needs only its step.
 """
 
 import functools
-import heapq
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -37,8 +36,7 @@ class Sampler:
     def examples(self, step: int, devices: int = 1) -> list[list[int]]:
         """The step's examples, device by device. Together they are the same for any number of devices."""
         epoch, position = divmod(step, self.steps_per_epoch)
-        groups = sorted(self._epoch(epoch)[position], key=lambda group: (-len(group), -self._cost(group)))
-        shares = self._deal(groups, devices, self._batch_size // devices)
+        shares = self._deal(self._epoch(epoch)[position], devices, self._batch_size // devices)
         return [[index for group in share for index in group] for share in shares]
 
     def _cost(self, group: Group) -> float:
@@ -46,21 +44,34 @@ class Sampler:
 
     def _deal_epoch(self, epoch: int) -> list[list[Group]]:
         rng = np.random.default_rng([self._seed, epoch])
-        # Large and costly groups go first, which leaves small ones to even out the totals.
+        costs, sizes = np.array([(self._cost(group), len(group)) for group in self._groups]).T
+        usual = {size: np.median(costs[sizes == size]) for size in set(sizes)}
+        # Groups of unusual cost are dealt first, which leaves the ordinary ones to even out the totals.
         # The jitter keeps neighbours in that order from being the same in every epoch.
-        costs = np.array([self._cost(group) for group in self._groups]) * rng.uniform(0.85, 1.15, len(self._groups))
-        order = np.lexsort((-costs, [-len(group) for group in self._groups]))
-        steps = self._deal([self._groups[index] for index in order], self.steps_per_epoch, self._batch_size)
+        oddness = (np.abs(costs - [usual[size] for size in sizes]) + 1) * rng.uniform(0.5, 1.5, len(costs))
+        steps = self._deal([self._groups[i] for i in np.argsort(-oddness)], self.steps_per_epoch, self._batch_size)
         return [steps[index] for index in rng.permutation(len(steps))]
 
     def _deal(self, groups: Iterable[Group], bins: int, capacity: int) -> list[list[Group]]:
-        """Gives each group to the emptiest bin, or the cheapest of those. What does not fit goes to the next."""
+        """Deals in rounds, from the largest groups down. A group is split only where no bin has room for it.
+
+        A round gives one group to each of the emptiest bins, and the costliest group to the cheapest bin.
+        """
+        by_size = defaultdict(list)
+        for group in groups:
+            by_size[len(group)].append(group)
         contents: list[list[Group]] = [[] for _ in range(bins)]
-        loads = [(0, 0.0, index) for index in range(bins)]
-        for rest in groups:
-            while rest:
-                count, cost, index = loads[0]
-                part, rest = rest[: capacity - count], rest[capacity - count :]
-                contents[index].append(part)
-                heapq.heapreplace(loads, (count + len(part), cost + self._cost(part), index))
+        counts, costs = np.zeros(bins, int), np.zeros(bins)
+        while by_size:
+            waiting = by_size.pop(max(by_size))
+            while waiting:
+                emptiest = sorted(np.flatnonzero(counts == counts.min()), key=costs.__getitem__)
+                dealt, waiting = waiting[: len(emptiest)], waiting[len(emptiest) :]
+                for index, group in zip(emptiest, sorted(dealt, key=self._cost, reverse=True), strict=False):
+                    room = capacity - counts[index]
+                    contents[index].append(group[:room])
+                    counts[index] += len(group[:room])
+                    costs[index] += self._cost(group[:room])
+                    if group[room:]:
+                        by_size[len(group[room:])].append(group[room:])
         return contents

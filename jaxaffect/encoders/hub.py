@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from jaxaffect.errors import UserError
+from jaxaffect.messages import Bar
 
 # BERTweet's main branch has only pickled weights.
 REVISIONS = {"vinai/bertweet-base": "c90e62314c9035a85cd450ebaa4c986172aa57f1"}
@@ -45,8 +46,11 @@ def _download(name: str) -> Path:
     repository, _, revision = name.partition("@")
     files = [WEIGHTS, *TEXT_FILES, "preprocessor_config.json"]
     try:
-        revision_or_main = revision or REVISIONS.get(repository)
-        return Path(huggingface_hub.snapshot_download(repository, revision=revision_or_main, allow_patterns=files))
+        return Path(
+            huggingface_hub.snapshot_download(
+                repository, revision=revision or REVISIONS.get(repository), allow_patterns=files, tqdm_class=Bar
+            )
+        )
     except huggingface_hub.errors.HFValidationError as error:
         raise UserError(f"{name}: is neither a folder nor a model's name. Check the path.") from error
     except Exception as error:  # The hub passes on its HTTP library's own errors, which share no base with its own.

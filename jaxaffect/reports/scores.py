@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-
 SCORES = ("accuracy", "balanced_accuracy", "macro_f1")
 
 

@@ -1,6 +1,4 @@
-"""The devices, the precision that they compute in, and process-wide settings that make them fast."""
-
-import os
+"""The devices and the precision that they compute in."""
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +7,6 @@ from jax.sharding import Mesh
 from jax.typing import DTypeLike
 
 from jaxaffect.errors import UserError
-from jaxaffect.storage import cache_dir
 
 AXIS = "data"
 
@@ -32,9 +29,3 @@ def compute_dtype(precision: str) -> DTypeLike:
         ampere = "NVIDIA" in device.device_kind and float(getattr(device, "compute_capability", 0)) >= 8
         precision = "bfloat16" if device.platform == "tpu" or ampere else "float32"
     return jnp.dtype(precision)
-
-
-def set_up_process() -> None:
-    """Turns on JAX's compilation cache, unless the user has already chosen a folder for it."""
-    if not os.environ.get("JAX_COMPILATION_CACHE_DIR") and not jax.config.jax_compilation_cache_dir:
-        jax.config.update("jax_compilation_cache_dir", str(cache_dir("compiled")))

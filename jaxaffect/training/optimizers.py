@@ -3,6 +3,7 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import optax
 
 from jaxaffect.training.step import Scalars, Tree
@@ -11,11 +12,20 @@ from jaxaffect.training.step import Scalars, Tree
 def adamw(scalars: Scalars) -> optax.GradientTransformation:
     """AdamW after clipping. Biases and normalisation scales do not decay."""
     return optax.chain(
-        optax.clip_by_global_norm(scalars["max_grad_norm"]),
+        _clip(scalars["max_grad_norm"]),
         optax.scale_by_adam(),
         optax.add_decayed_weights(scalars["weight_decay"], lambda params: jax.tree.map(lambda p: p.ndim > 1, params)),
         _descend(scalars["learning_rate"], scalars["head_rate_multiplier"]),
     )
+
+
+def _clip(max_norm: Any) -> optax.GradientTransformation:
+    """As `optax.clip_by_global_norm`, but by one factor, which XLA fuses into the update instead of storing."""
+
+    def clip(grads: Tree, params: Tree) -> Tree:
+        return optax.tree.scale(jnp.minimum(1, max_norm / optax.tree.norm(grads)), grads)
+
+    return optax.stateless(clip)
 
 
 def _descend(rate: Any, head_multiplier: Any) -> optax.GradientTransformation:

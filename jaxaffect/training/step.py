@@ -64,7 +64,8 @@ def train_step(
         return value, ({"loss": value, **metrics}, split(model)[1].buffers)
 
     grads, (metrics, buffers) = jax.grad(share_of_loss, has_aux=True)(state.weights.params)
-    grads, metrics = jax.lax.psum((grads, metrics), AXIS)
+    if jax.lax.axis_size(AXIS) > 1:  # XLA would copy every gradient even to sum it over one device.
+        grads, metrics = jax.lax.psum((grads, metrics), AXIS)
     updates, optimizer_state = optimizer(scalars).update(grads, state.optimizer, state.weights.params)
     weights = Weights(optax.apply_updates(state.weights.params, updates), buffers)
     return TrainState(weights, optimizer_state), metrics | {"grad_norm": optax.tree.norm(grads)}
