@@ -17,6 +17,10 @@ class Bar(tqdm):
         interval = 0.2 if sys.stderr.isatty() else 30
         super().__init__(*args, **options | {"delay": 1, "mininterval": interval, "maxinterval": 60})
 
+    def refresh(self, *args: Any, **options: Any) -> None:
+        if self.disable or self.format_dict["elapsed"] >= self.delay:  # Otherwise a new description would show it.
+            super().refresh(*args, **options)
+
 
 def progress(description: str, total: int, unit: str, **options: Any) -> Bar:
     return Bar(desc=description, total=total, unit=unit, **options)

@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Bool, Float, Int
 
-from jaxaffect.data.packing import Packed
+from jaxaffect.data.packing import AnyArray, Packed
 
 
 class Tokens(NamedTuple):
     """Where each example's tokens are, once the packed rows are flattened."""
 
-    index: Int[Array, "batch tokens"]
-    mask: Bool[Array, "batch tokens"]
+    places: Int[AnyArray, "batch tokens"]
+    mask: Bool[AnyArray, "batch tokens"]
 
 
 class Text(NamedTuple):
@@ -21,11 +21,11 @@ class Text(NamedTuple):
 
 
 class Images(NamedTuple):
-    patches: Float[Array, "batch patches width"]  # H_V, from the frozen encoder.
-    present: Bool[Array, " batch"]
+    patches: Float[AnyArray, "batch patches width"]  # H_V, from the frozen encoder.
+    present: Bool[AnyArray, " batch"]
 
 
 class Batch(NamedTuple):
     text: Text | None
     images: Images | None
-    labels: Int[Array, " batch"]  # -1 in the slots that only pad the batch.
+    labels: Int[AnyArray, " batch"]  # -1 in the slots that only pad the batch.

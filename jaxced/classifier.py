@@ -26,9 +26,10 @@ from jaxaffect.training.process import keep_compiled_programs
 from jaxaffect.training.step import Weights, compile_forward, split
 from jaxaffect.training.workdir import Workdir
 from jaxced.batch import Batch
-from jaxced.inputs import Inputs, Post, PredictionBatches
+from jaxced.inputs import Batcher, PredictionBatches
 from jaxced.objective import Debiased
 from jaxced.parts import Parts, open_image_encoder, report_masked, require_images
+from jaxced.posts import Post
 from jaxced.settings import NONE, Settings
 
 
@@ -40,12 +41,12 @@ class Outputs(NamedTuple):
 class Predictor:
     """Runs a network over posts on all devices, and returns its outputs in the posts' order."""
 
-    def __init__(self, graph: nnx.GraphDef, inputs: Inputs, mesh: Mesh) -> None:
-        self._inputs, self._devices = inputs, mesh.size
+    def __init__(self, graph: nnx.GraphDef, batcher: Batcher, mesh: Mesh) -> None:
+        self._batcher, self._devices = batcher, mesh.size
         self._forward = compile_forward(graph, _probabilities, mesh)
 
     def __call__(self, weights: Weights, posts: Sequence[Post]) -> Outputs:
-        batches = PredictionBatches(self._inputs, posts, self._devices)
+        batches = PredictionBatches(self._batcher, posts, self._devices)
         order, probabilities, saw_image = [], [], []
         with progress("predict", len(posts), "example", leave=False) as bar:
             for batch, indices in prefetch(batches, 0, len(batches)):
@@ -71,8 +72,7 @@ class Classifier:
         network = nnx.eval_shape(lambda: parts.network(lambda path, dtype: Bert(bert_shape(path), dtype, nnx.Rngs(0))))
         graph, shapes = split(network)
         self._weights = checkpoint.load(shapes, mesh)
-        self._inputs = parts.inputs()
-        self._predictor = Predictor(graph, self._inputs, mesh)
+        self._parts, self._predictor = parts, Predictor(graph, parts.batcher(), mesh)
 
     def predict(self, text: Any, target: Any = None, image: Any = None, *, images: PathLike | None = None) -> Any:
         """The `prediction` and a `p_<class>` for each class: a dict for one post, or a list of them for many.
@@ -87,7 +87,7 @@ class Classifier:
             return []
         examples = to_examples(table, "post", images)
         column = table.find_columns(COLUMNS).get("image")
-        gave_images = any(row.cells.get(column) is not None for row in table.rows)
+        gave_images = column and any(row.cells.get(column) is not None for row in table.rows)
         rows = self.describe(self.probabilities(examples, "The posts" if gave_images else None))
         return rows[0] if one else rows
 
@@ -97,7 +97,7 @@ class Classifier:
         way_out = "This model was trained with images."
         if minds:
             require_images(examples, data, way_out)
-        outputs = self._predictor(self._weights, self._inputs.posts(examples))
+        outputs = self._predictor(self._weights, self._parts.posts(examples))
         if minds:
             require_images([e for e, saw in zip(examples, outputs.saw_image, strict=True) if saw], data, way_out)
             report_masked({"Prediction": (int((~outputs.saw_image).sum()), len(examples))})

@@ -1,4 +1,4 @@
-"""From examples to batches: each distinct sentence is tokenised once, and packed once into its device's rows."""
+"""From posts to batches. Each distinct sentence is packed once into its device's rows, whatever its targets."""
 
 import dataclasses
 import math
@@ -9,27 +9,15 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxaffect.data.examples import Example
 from jaxaffect.data.packing import Grid, grow, grow_grid, pack, tightest_grid
 from jaxaffect.data.pictures import Picture
 from jaxaffect.data.sampling import Sampler
-from jaxaffect.encoders.tokenizer import Tokenizer, cut_around
-from jaxaffect.errors import UserError
 from jaxced.batch import Batch, Images, Text, Tokens
+from jaxced.posts import Ids, Post
 from jaxced.settings import Settings
 
-Ids = tuple[int, ...]
+Features = Callable[[Sequence[Picture]], Mapping[Picture, np.ndarray]]
 PREDICTION_BATCH = 64  # Examples for each device.
-
-
-class Post(NamedTuple):
-    """A tokenised example. Its query is the tokens `span` of `target_in`: the sentence, or the target on its own."""
-
-    sentence: Ids = ()
-    target_in: Ids = ()
-    span: tuple[int, int] = (0, 1)
-    image: Picture | None = None
-    label: int = 0
 
 
 class Shape(NamedTuple):
@@ -41,35 +29,12 @@ class Shape(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Inputs:
-    """Makes a model's inputs. A side that the model leaves out has no tokenizer, or no `features`."""
+class Batcher:
+    """Makes the batches of a model, which may leave out the text, or the images and so their `features`."""
 
-    in_place: bool
-    tokenizer: Tokenizer | None
-    max_tokens: int
-    features: Callable[[Sequence[Picture]], Mapping[Picture, np.ndarray]] | None
+    uses_text: bool
+    features: Features | None
     feature_shape: tuple[int, ...]
-
-    def posts(self, examples: Sequence[Example], classes: Sequence[str] = ()) -> list[Post]:
-        numbers: dict[str | None, int] = {name: number for number, name in enumerate(classes)}
-        posts = [Post(image=e.image, label=numbers[e.label] if classes else 0) for e in examples]
-        if self.tokenizer is None:
-            return posts
-        sentences = self.tokenizer.encode([e.text for e in examples], [e.span for e in examples])
-        targets = [] if self.in_place else self.tokenizer.encode([e.target for e in examples], [None] * len(examples))
-        for index, (example, (ids, span)) in enumerate(zip(examples, sentences, strict=True)):
-            if span and span[1] - span[0] > self.max_tokens - 2:
-                raise UserError(
-                    f'Example {example.id}: the target "{example.target[:40]}..." is longer than the '
-                    f"{self.max_tokens - 2} tokens that the encoder takes. Shorten it."
-                )
-            sentence, span = cut_around((ids, span), self.max_tokens)
-            target_in = sentence
-            if span and targets:
-                target_in = cut_around(targets[index], self.max_tokens)[0]
-                span = (0, len(target_in))
-            posts[index] = posts[index]._replace(sentence=sentence, target_in=target_in, span=span or (0, 1))
-        return posts
 
     def batch(self, shares: Sequence[Sequence[Post]], least: Shape) -> Batch:
         """A batch with one share of posts for each device, in the shape `least` or else the next that fits."""
@@ -77,8 +42,8 @@ class Inputs:
         labels = np.full((len(shares), slots), -1, np.int32)
         for device, share in enumerate(shares):
             labels[device, : len(share)] = [post.label for post in share]
-        text = self._text(shares, least._replace(slots=slots)) if self.tokenizer else None
-        return Batch(text, self._images(shares, slots) if self.features else None, labels)
+        text = self._text(shares, least._replace(slots=slots)) if self.uses_text else None
+        return Batch(text, self._images(self.features, shares, slots) if self.features else None, labels)
 
     def _text(self, shares: Sequence[Sequence[Post]], least: Shape) -> Text:
         grid = grow_grid(least.grid, [_lengths(share) for share in shares])
@@ -95,13 +60,13 @@ class Inputs:
             )
         return jax.tree.map(lambda *arrays: np.stack(arrays), *texts)
 
-    def _images(self, shares: Sequence[Sequence[Post]], slots: int) -> Images:
-        features = self.features([post.image for share in shares for post in share if post.image])
+    def _images(self, features_of: Features, shares: Sequence[Sequence[Post]], slots: int) -> Images:
+        features = features_of([post.image for share in shares for post in share if post.image])
         patches = np.zeros((len(shares), slots, *self.feature_shape), np.float32)
         present = np.zeros((len(shares), slots), bool)
         for device, share in enumerate(shares):
             for slot, post in enumerate(share):
-                if post.image in features:
+                if post.image and post.image in features:
                     patches[device, slot], present[device, slot] = features[post.image], True
         return Images(patches, present)
 
@@ -110,11 +75,9 @@ class TrainingBatches:
     """The batch of each step. Its examples and its shape depend only on the seed, the step and the lengths."""
 
     def __init__(
-        self, inputs: Inputs, examples: Sequence[Example], classes: Sequence[str], settings: Settings, devices: int
+        self, batcher: Batcher, posts: Sequence[Post], groups: Sequence[Hashable], settings: Settings, devices: int
     ) -> None:
-        self._inputs, self._devices = inputs, devices
-        self._posts = inputs.posts(examples, classes)
-        groups = [_group(settings.keep_together, example) for example in examples]
+        self._batcher, self._posts, self._devices = batcher, posts, devices
         self._sampler = Sampler(groups, _costs(self._posts, groups), settings.batch_size, settings.seed)
         self.steps_per_epoch = self._sampler.steps_per_epoch
         self.steps = settings.steps or settings.epochs * self.steps_per_epoch
@@ -129,7 +92,7 @@ class TrainingBatches:
         )
 
     def __call__(self, step: int) -> Batch:
-        return self._inputs.batch(self._shares(step), self.shape)
+        return self._batcher.batch(self._shares(step), self.shape)
 
     def _shares(self, step: int) -> list[list[Post]]:
         return [[self._posts[index] for index in share] for share in self._sampler.examples(step, self._devices)]
@@ -138,10 +101,10 @@ class TrainingBatches:
 class PredictionBatches:
     """Every post once, in shapes from a fixed series, so that a loaded model seldom compiles."""
 
-    def __init__(self, inputs: Inputs, posts: Sequence[Post], devices: int) -> None:
-        self._inputs, self._posts, self._devices = inputs, posts, devices
+    def __init__(self, batcher: Batcher, posts: Sequence[Post], devices: int) -> None:
+        self._batcher, self._posts, self._devices = batcher, posts, devices
         # Posts that share an image or a sentence share a batch, where it is encoded once.
-        groups = [(inputs.features and post.image) or post.sentence or index for index, post in enumerate(posts)]
+        groups = [(batcher.features and post.image) or post.sentence or index for index, post in enumerate(posts)]
         self._sampler = Sampler(groups, _costs(posts, groups), PREDICTION_BATCH * devices, seed=0)
 
     def __len__(self) -> int:
@@ -151,12 +114,8 @@ class PredictionBatches:
         """A batch, and which post is in each of its slots that is not padding."""
         shares = self._sampler.examples(number, self._devices)
         least = Shape(slots=1, grid=Grid(rows=1, length=64), target_length=16)
-        batch = self._inputs.batch([[self._posts[index] for index in share] for share in shares], least)
+        batch = self._batcher.batch([[self._posts[index] for index in share] for share in shares], least)
         return batch, [index for share in shares for index in share]
-
-
-def _group(keep_together: str, example: Example) -> Hashable:
-    return {"sentence": (example.text, example.image), "original": example.original_id}.get(keep_together, example.id)
 
 
 def _costs(posts: Sequence[Post], groups: Sequence[Hashable]) -> list[float]:

@@ -77,10 +77,13 @@ class Ced(nnx.Module):
         if width % heads:
             raise UserError(f"config: {heads} heads do not divide the encoder's width of {width}. Set heads to fit it.")
         self.in_place = in_place
-        self.encoder = encoder
-        self.query = None if encoder else nnx.Param(rngs.normal((1, 1, width)))
-        self.to_sentence = Attention(width, width, heads, dtype, rngs) if encoder else None
-        self.to_image = Attention(width, image_width, heads, dtype, rngs) if image_width else None
+        if encoder:
+            self.encoder = encoder
+            self.to_sentence = Attention(width, width, heads, dtype, rngs)
+        else:
+            self.query = nnx.Param(rngs.normal((1, 1, width)))
+        if image_width:
+            self.to_image = Attention(width, image_width, heads, dtype, rngs)
         self.fusion = Fusion(width, heads, dtype, rngs)
         self.classifier = nnx.Linear(width, classes, kernel_init=nnx.initializers.normal(0.02), rngs=rngs)
 
@@ -104,8 +107,8 @@ class Ced(nnx.Module):
 
     def _encode(self, text: Text, dropout: Dropout) -> tuple[Array, Array, Array]:
         """H_S, H_T, and which rows of H_T are not padding."""
-        hidden = self.encoder(*text.packed, dropout).reshape(-1, self.width)
-        h_s, h_t, is_target = hidden[text.sentence.index], hidden[text.target.index], text.target.mask
+        hidden = self.encoder(*text.packed, dropout=dropout).reshape(-1, self.width)
+        h_s, h_t, is_target = hidden[text.sentence.places], hidden[text.target.places], text.target.mask
         if self.in_place:
             return h_s, h_t.mean(axis=1, keepdims=True, where=is_target[..., None]), is_target[:, :1]
         return h_s, h_t, is_target

@@ -1,6 +1,7 @@
 """A model's encoders, and the network and inputs that follow from them and the settings."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -16,9 +17,10 @@ from jaxaffect.encoders.tokenizer import load_tokenizer
 from jaxaffect.errors import UserError
 from jaxaffect.messages import say
 from jaxaffect.training.devices import compute_dtype
-from jaxced.inputs import Inputs
+from jaxced.inputs import Batcher
 from jaxced.model import Ced
 from jaxced.objective import Debiased
+from jaxced.posts import Post, tokenise
 from jaxced.settings import NONE, Settings
 
 
@@ -32,8 +34,8 @@ class Parts:
     def network(self, text_encoder: Callable[[Path, DTypeLike], Bert]) -> Debiased:
         dtype, rngs = compute_dtype(self.settings.precision), nnx.Rngs(self.settings.seed)
         model = Ced(
-            self.text_folder and text_encoder(self.text_folder, dtype),
-            self.image_encoder and self.image_encoder.shape[1],
+            text_encoder(self.text_folder, dtype) if self.text_folder else None,
+            self.image_encoder.shape[1] if self.image_encoder else None,
             len(self.classes),
             heads=self.settings.heads,
             in_place=self.settings.target == "in_place",
@@ -42,14 +44,23 @@ class Parts:
         )
         return Debiased(model, model.width, rngs)
 
-    def inputs(self) -> Inputs:
-        return Inputs(
-            in_place=self.settings.target == "in_place",
-            tokenizer=self.text_folder and load_tokenizer(self.text_folder),
-            max_tokens=bert_shape(self.text_folder).max_tokens if self.text_folder else 0,
-            features=self.image_encoder and self.image_encoder.features,
-            feature_shape=self.image_encoder.shape if self.image_encoder else (),
-        )
+    def posts(self, examples: Sequence[Example], labelled: bool = False) -> list[Post]:
+        posts = self._tokenise(examples) if self._tokenise else [Post()] * len(examples)
+        return [
+            post._replace(image=example.image, label=self.classes.index(example.label) if labelled else 0)
+            for post, example in zip(posts, examples, strict=True)
+        ]
+
+    def batcher(self) -> Batcher:
+        features, shape = (self.image_encoder.features, self.image_encoder.shape) if self.image_encoder else (None, ())
+        return Batcher(self.text_folder is not None, features, shape)
+
+    @functools.cached_property
+    def _tokenise(self) -> Callable[[Sequence[Example]], list[Post]] | None:
+        if self.text_folder is None:
+            return None
+        tokenizer, max_tokens = load_tokenizer(self.text_folder), bert_shape(self.text_folder).max_tokens
+        return lambda examples: tokenise(examples, tokenizer, max_tokens, self.settings.target == "in_place")
 
 
 def open_image_encoder(name: str) -> FrozenImageEncoder | None:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -74,15 +74,16 @@ def train(
 
 
 def _task(parts: Parts, training: Sequence[Example], validation: Sequence[Example], mesh: Mesh) -> Task:
-    inputs, settings = parts.inputs(), parts.settings
-    batches = TrainingBatches(inputs, training, parts.classes, settings, mesh.size)
-    held_out = inputs.posts(validation, parts.classes)
+    batcher, settings = parts.batcher(), parts.settings
+    groups = [_group(settings.keep_together, example) for example in training]
+    batches = TrainingBatches(batcher, parts.posts(training, labelled=True), groups, settings, mesh.size)
+    held_out = parts.posts(validation, labelled=True)
     if parts.image_encoder:
         parts.image_encoder.store(example.image for example in (*training, *validation) if example.image)
         parts.image_encoder.release()
 
     def validator(graph: nnx.GraphDef) -> Callable[[Weights], dict[str, float]]:
-        predictor = Predictor(graph, inputs, mesh)
+        predictor = Predictor(graph, batcher, mesh)
 
         def validate(weights: Weights) -> dict[str, float]:
             predictions = predictor(weights, held_out).probabilities.argmax(axis=1)
@@ -101,6 +102,10 @@ def _task(parts: Parts, training: Sequence[Example], validation: Sequence[Exampl
         steps=batches.steps,
         steps_per_epoch=batches.steps_per_epoch,
     )
+
+
+def _group(keep_together: str, example: Example) -> Hashable:
+    return {"sentence": (example.text, example.image), "original": example.original_id}.get(keep_together, example.id)
 
 
 def _choose_examples(dataset: Dataset, settings: Settings, data: Data) -> dict[str, list[Example]]:
@@ -125,7 +130,5 @@ def _choose_examples(dataset: Dataset, settings: Settings, data: Data) -> dict[s
 
 
 def _with_absolute_folders(settings: Settings) -> Settings:
-    """So that the model finds its encoders from any folder."""
-    names = {key: getattr(settings, key) for key in ("text_encoder", "image_encoder")}
-    folders = {key: Path(name).expanduser().resolve() for key, name in names.items() if name != NONE}
-    return dataclasses.replace(settings, **{key: str(path) for key, path in folders.items() if path.is_dir()})
+    text, image = (hub.absolute(name) for name in (settings.text_encoder, settings.image_encoder))
+    return dataclasses.replace(settings, text_encoder=text, image_encoder=image)

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+AnyArray = Any  # NumPy's on the host, and JAX's inside a step.
 ATTENTION_BREAK_EVEN = 768  # The row length at which attention costs about as much as the rest of a layer.
 
 
@@ -17,9 +18,9 @@ class Grid(NamedTuple):
 class Packed(NamedTuple):
     """Arrays of shape [rows, length]. A token attends only to its own segment, and segment 0 is padding."""
 
-    tokens: np.ndarray
-    positions: np.ndarray
-    segments: np.ndarray
+    tokens: AnyArray
+    positions: AnyArray
+    segments: AnyArray
 
 
 def pack(sequences: Sequence[Sequence[int]], grid: Grid) -> tuple[Packed, np.ndarray]:

@@ -8,12 +8,12 @@ from typing import Any
 from jaxaffect.data import records
 from jaxaffect.data.examples import Dataset, Example
 from jaxaffect.data.image_cells import ImageCells, file_name
-from jaxaffect.data.labels import name_labels, spell
+from jaxaffect.data.labels import SENTIMENTS, name_labels, spell
 from jaxaffect.data.sources import Data, find_tables
 from jaxaffect.data.splits import choose_split
 from jaxaffect.data.tables import Table
 from jaxaffect.data.targets import locate_target
-from jaxaffect.errors import UserError
+from jaxaffect.errors import UserError, suggest
 from jaxaffect.storage import PathLike, read_json
 
 COLUMNS = {
@@ -45,9 +45,16 @@ def read_posts(
     for split, table in tables.items():
         for label, row in zip(labels[split], table.rows, strict=True):
             first_places.setdefault(label, row.place)
-    classes, names = name_labels(first_places, classes or next(iter(tables.values())).classes)
+    ordered, names = name_labels(first_places, classes or next(iter(tables.values())).classes)
+    if "train" in labels and not classes:
+        trained = {names[label] for label in labels["train"]}
+        for label, place in first_places.items():
+            if names[label] not in {*trained, *SENTIMENTS}:
+                raise UserError(
+                    f'{place}: unknown label "{label}", which train lacks. {suggest(label, sorted(trained))}'
+                )
     return Dataset(
-        classes,
+        ordered,
         {
             split: [dataclasses.replace(e, label=names[x]) for e, x in zip(examples, labels[split], strict=True)]
             for split, examples in unlabelled.items()

@@ -40,6 +40,12 @@ def locate(name: str) -> Path:
     return folder
 
 
+def absolute(name: str) -> str:
+    """A name by which a trained model finds its encoder from any folder."""
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if (folder / "config.json").is_file() else name
+
+
 def _download(name: str) -> Path:
     import huggingface_hub
 

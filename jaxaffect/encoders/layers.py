@@ -13,12 +13,12 @@ from jaxaffect.encoders.dropout import NO_DROPOUT, Dropout
 
 
 def layer_norm(width: int, epsilon: float, rngs: nnx.Rngs) -> nnx.LayerNorm:
-    return nnx.LayerNorm(width, epsilon=epsilon, dtype=jnp.float32, use_fast_variance=False, rngs=rngs)
+    return nnx.LayerNorm(width, epsilon=epsilon, use_fast_variance=False, rngs=rngs)
 
 
 def masked_softmax(scores: Float[Array, "... keys"], mask: Bool[Array, "... keys"] | None) -> Float[Array, "... keys"]:
     """A query with no keys gets even weights, so that padding yields no NaN."""
-    scores = scores.astype(jnp.float32)
+    scores = scores.astype(jnp.promote_types(scores.dtype, jnp.float32))
     return jax.nn.softmax(scores if mask is None else jnp.where(mask, scores, -1e30))
 
 

@@ -61,7 +61,8 @@ class TweetTokenizer(Tokenizer):
             # It has no offsets. The target is what the whole text does not share with the text before it and after it.
             before = _shared(whole, self._ids(text[: span[0]]))
             after = _shared(whole[::-1], self._ids(text[span[1] :])[::-1])
-            span = (1 + before, 1 + max(len(whole) - after, before + 1))
+            end = max(len(whole) - after, 1)
+            span = (1 + min(before, end - 1), 1 + end)  # At least one token, even where "@" alone reads as @USER.
         return (self._backend.cls_token_id, *whole, self._backend.sep_token_id), span
 
     def _ids(self, text: str) -> list[int]:

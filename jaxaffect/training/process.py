@@ -14,7 +14,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # From glibc's malloc
 
 def keep_compiled_programs() -> None:
     """Turns on JAX's compilation cache, unless the user has already chosen a folder for it."""
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(cache_dir("compiled")))
 
 
@@ -24,7 +24,8 @@ def keep_freed_memory() -> None:
     XLA allocates a step's working memory anew each time. By default glibc hands so large a block back to the kernel,
     and faulting it in again takes a tenth of the step. Only glibc's first arena can keep it, hence the limit of one.
     """
-    accelerator = any(map(importlib.util.find_spec, ("jax_plugins", "libtpu"))) and jax.config.jax_platforms != "cpu"
+    plugins = any(map(importlib.util.find_spec, ("jax_plugins", "libtpu")))
+    accelerator = plugins and jax.config.values["jax_platforms"] != "cpu"
     if accelerator or platform.libc_ver()[0] != "glibc" or "MALLOC_ARENA_MAX" in os.environ:
         return
     for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1)):

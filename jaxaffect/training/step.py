@@ -37,8 +37,8 @@ class TrainState(NamedTuple):
 
 
 def split(model: nnx.Module) -> tuple[nnx.GraphDef, Weights]:
-    graph, params, buffers = nnx.split(model, nnx.Param, ...)
-    return graph, Weights(nnx.to_pure_dict(params), nnx.to_pure_dict(buffers))
+    params, buffers = nnx.state(model, nnx.Param, ...)
+    return nnx.graphdef(model), Weights(nnx.to_pure_dict(params), nnx.to_pure_dict(buffers))
 
 
 def merge(graph: nnx.GraphDef, weights: Weights) -> Any:

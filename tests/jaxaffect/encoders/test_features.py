@@ -1,0 +1,48 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from jaxaffect.data.pictures import Picture
+from jaxaffect.encoders.features import FrozenImageEncoder
+from jaxaffect.encoders.untrained import write_tiny_vit
+
+RED, BLUE = (Picture.from_pil(Image.new("RGB", (50, 30), colour)) for colour in ("red", "blue"))
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXAFFECT_CACHE", str(tmp_path / "cache"))
+    return write_tiny_vit(tmp_path / "vit")
+
+
+def test_each_distinct_image_is_read_once(folder):
+    reads = []
+    counted = Picture(RED.key, lambda: reads.append(1) or RED.read())
+    FrozenImageEncoder(folder).store([counted, BLUE, counted])
+    later = FrozenImageEncoder(folder)
+    later.store([counted])
+    features = later.features([counted, BLUE])
+    assert len(reads) == 1
+    assert isinstance(features[RED], np.memmap) and features[RED].shape == later.shape
+    assert not np.allclose(features[RED], features[BLUE])
+
+
+def test_the_cache_can_be_deleted_at_any_time(folder, tmp_path):
+    encoder = FrozenImageEncoder(folder)
+    encoder.store([RED])
+    encoder.release()
+    stored = np.array(encoder.features([RED])[RED])
+    shutil.rmtree(tmp_path / "cache")
+    features = encoder.features([RED, Picture.from_bytes(b"broken")])
+    assert list(features) == [RED]
+    np.testing.assert_array_equal(features[RED], stored)
+
+
+def test_the_key_follows_weights_and_preprocessing_but_not_the_path(folder, tmp_path):
+    key, moved = FrozenImageEncoder(folder).key, shutil.copytree(folder, tmp_path / "moved")
+    assert FrozenImageEncoder(moved).key == key
+    (moved / "preprocessor_config.json").write_text('{"size": 32, "image_mean": [0, 0, 0]}')
+    (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:-1] + b"\x01")
+    assert len({key, FrozenImageEncoder(moved).key, FrozenImageEncoder(folder).key}) == 3

@@ -1,0 +1,188 @@
+"""The commands and `jaxced.load`, as users call them."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import datasets
+import numpy as np
+import pytest
+from PIL import Image
+
+import jaxced
+from jaxaffect.errors import UserError
+from jaxced.cli import main
+
+
+@pytest.fixture
+def run(capsys):
+    def call(*words):
+        capsys.readouterr()
+        status = main([*map(str, words), "--json"])
+        out, err = capsys.readouterr()
+        return status, json.loads(out) if status == 0 else None, err
+
+    return call
+
+
+def settings(sample, **more):
+    return {"text_encoder": sample / "bert", "image_encoder": sample / "vit", "learning_rate": 2e-3, "epochs": 4} | more
+
+
+def train_words(sample, workdir, data=None, config="quick", **more):
+    overrides = [f"--config.{key}={value}" for key, value in settings(sample, **more).items()]
+    return ["train", "--config", config, "--data", data or sample, "--workdir", workdir, *overrides]
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def probabilities(rows):
+    return np.array([[float(row[f"p_{name}"]) for name in ("negative", "neutral", "positive")] for row in rows])
+
+
+@pytest.fixture(scope="module")
+def trained(sample, tmp_path_factory):
+    workdir = tmp_path_factory.mktemp("trained")
+    return workdir, jaxced.train("quick", sample, workdir, settings(sample))
+
+
+@pytest.fixture(scope="module")
+def model(trained):
+    return jaxced.load(trained[0])
+
+
+def test_training_learns_and_evaluate_agrees_with_it(run, sample, trained):
+    workdir, result = trained
+    assert (result["steps"], result["resumed_from"], result["devices"]) == (60, 0, 4)
+    logged = [json.loads(line) for line in (workdir / "metrics.jsonl").read_text().splitlines()]
+    assert np.mean([line["accuracy"] for line in logged if line["split"] == "train"][-10:]) > 0.8
+    _, scores, _ = run("evaluate", workdir, "--data", sample, "--split", "dev")
+    assert (scores["examples"], scores["accuracy"], scores["macro_f1"]) == (90, result["accuracy"], result["macro_f1"])
+
+
+def test_a_finished_run_returns_its_result_from_records_too(run, sample, trained, tmp_path):
+    _, summary, _ = run("prepare", sample, "--out", tmp_path / "records")
+    labels = {"negative": 50, "neutral": 50, "positive": 50}
+    assert summary["splits"]["test"] == {
+        "examples": 150,
+        "without_image": 0,
+        "labels": labels,
+        "kinds": {"original": 150},
+    }
+    assert run(*train_words(sample, trained[0], tmp_path / "records"))[:2] == (0, trained[1])
+
+
+def test_other_settings_or_data_are_refused(run, sample, trained, tmp_path):
+    status, _, message = run(*train_words(sample, trained[0], seed=3))
+    assert status == 2 and "seed was 0 and is 3" in message
+    changed = shutil.copytree(sample, tmp_path / "changed")
+    (changed / "train.csv").write_text((sample / "train.csv").read_text().replace("awful", "dire"))
+    status, _, message = run(*train_words(sample, trained[0], changed))
+    assert status == 2 and "the train data has changed" in message
+
+
+def test_predictions_keep_their_rows_and_do_not_depend_on_the_batch(run, sample, trained, model, tmp_path):
+    _, result, _ = run("predict", trained[0], "--data", sample / "test.csv", "--out", tmp_path / "out.csv")
+    given, written = read_csv(sample / "test.csv"), read_csv(tmp_path / "out.csv")
+    assert result["examples"] == 150
+    assert list(written[0]) == [*given[0], "prediction", "p_negative", "p_neutral", "p_positive"]
+    assert [{key: row[key] for key in given[0]} for row in written] == given
+    alone = [model.predict(row["text"], row["target"], sample / row["image"]) for row in given[::10]]
+    np.testing.assert_allclose(probabilities(alone), probabilities(written[::10]), atol=1e-5)
+    assert [row["prediction"] for row in alone] == [row["prediction"] for row in written[::10]]
+
+
+def test_every_form_of_python_input(sample, model):
+    row = read_csv(sample / "test.csv")[0]
+    text, target, path = row["text"], row["target"], sample / row["image"]
+    dataset = datasets.Dataset.from_list([row | {"image": str(path)}]).cast_column("image", datasets.Image())
+    results = [
+        model.predict(text, target, path),
+        model.predict(text.replace(target, "$T$"), target, Image.open(path)),
+        model.predict(row, images=sample),
+        *model.predict([text], [target], [path.read_bytes()]),
+        *model.predict(dataset),
+    ]
+    assert all(result == results[0] for result in results)
+    assert model.predict(text, target) != results[0] != model.predict(text, image=path)
+    assert model.predict([]) == []
+    with pytest.raises(UserError, match="no readable image"):
+        model.predict(text, target, "gone.png")
+    with pytest.raises(UserError, match="2 texts came with 1 targets"):
+        model.predict([text, text], [target])
+
+
+def test_missing_and_unreadable_images_are_masked_and_counted(sample, model, capsys):
+    text, good = "Nova Air was awful", sample / "images" / "test-positive-0.png"
+    results = probabilities(model.predict([text] * 4, "Nova Air", [good, "gone.png", b"junk", None]))
+    assert "in 3 of 4 examples" in capsys.readouterr().err
+    np.testing.assert_allclose(results[1:], probabilities([model.predict(text, "Nova Air")] * 3), atol=1e-5)
+
+
+def test_labels_are_matched_by_name(run, sample, trained, model, write_csv):
+    rows = [row for row in read_csv(sample / "test.csv") if row["label"] == "positive"]
+    data = write_csv("only.csv", *(row.values() for row in rows), header=rows[0])
+    expected = np.mean([row["prediction"] == "positive" for row in model.predict(rows, images=sample)])
+    assert run("evaluate", trained[0], "--data", data, "--images", sample)[1]["accuracy"] == expected
+
+
+def test_a_lone_file_without_images(run, sample, tmp_path):
+    data = shutil.copy(sample / "test.csv", tmp_path)
+    status, _, message = run(*train_words(sample, tmp_path / "run", data))
+    assert status == 2 and "--images" in message and "--config.image_encoder=none" in message
+    status, result, message = run(*train_words(sample, tmp_path / "run", data, image_encoder="none", steps=2))
+    assert (status, result["steps"]) == (0, 2) and "held out from train" in message
+    assert run("evaluate", tmp_path / "run", "--data", data)[1]["examples"] == 150
+
+
+def test_images_alone_with_some_missing_and_a_changed_encoder(run, sample, tmp_path):
+    data = shutil.copytree(sample, tmp_path / "data")
+    (data / "images" / "train-positive-0.png").write_bytes(b"junk")
+    broken = sum(row["image"].endswith("train-positive-0.png") for row in read_csv(data / "train.csv"))
+    status, _, message = run(*train_words(data, tmp_path / "run", text_encoder="none", target="apart", steps=2))
+    assert status == 0 and f"in {broken} of 480 examples" in message
+    (data / "vit" / "preprocessor_config.json").write_text('{"size": 48}')
+    status, _, message = run("evaluate", tmp_path / "run", "--data", data)
+    assert status == 2 and "has changed since the model" in message
+
+
+def test_paper_asks_for_counterfactuals(run, sample, tmp_path):
+    status, _, message = run(*train_words(sample, tmp_path / "run", config="paper"))
+    assert status == 2 and f"python -m augment {sample} --out" in message
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_folder_that_is_no_model(run, sample, tmp_path):
+    status, _, message = run("evaluate", tmp_path, "--data", sample)
+    assert status == 2 and message.count("\n") == 1 and "holds no run" in message
+
+
+def without(*modules):
+    """A program that runs the command, and fails if that imports one of these modules."""
+    return f"""
+import sys
+from jaxced.cli import main
+try:
+    sys.exit(main())
+finally:
+    assert not sys.modules.keys() & {modules}"""
+
+
+def test_the_demo_with_no_hub_no_pytorch_and_no_tensorflow(tmp_path):
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub"), "JAX_NUM_CPU_DEVICES": "1"}
+    command = [sys.executable, "-c", without("torch", "tensorflow"), "demo", "--json"]
+    refused = subprocess.run(command, env=offline, cwd=tmp_path, capture_output=True, text=True)
+    assert refused.returncode == 2 and "--tiny" in refused.stderr and "Traceback" not in refused.stderr
+    done = subprocess.run([*command, "--tiny"], env=offline, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert len(read_csv(tmp_path / json.loads(done.stdout)["predictions"])) == 150
+
+
+def test_help_needs_no_heavy_import():
+    command = [sys.executable, "-c", without("jax", "numpy"), "train", "--help"]
+    assert "--config.KEY=VALUE" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
