@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	$(BIN)/jaxced demo $(DEMO_FLAGS)
+	$(BIN)/jaxcausvsr demo $(DEMO_FLAGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest

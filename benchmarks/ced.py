@@ -4,16 +4,14 @@ With --data, jaxaffect's figure is that of a whole `jaxced train` command on tho
 cache and Grain. Without it, both sides take bare steps on invented tweets, which needs no download and no data library.
 """
 
-import argparse
 import csv
 import json
 import random
-import shlex
 import tempfile
 import zlib
 from pathlib import Path
 
-from benchmarks.harness import Command, compare
+from benchmarks.harness import Command, compare, options, rivals, train_command
 
 TEXT_ENCODER, IMAGE_ENCODER = "FacebookAI/roberta-base", "google/vit-base-patch16-224-in21k"
 DRAWN_IMAGES = 128
@@ -38,11 +36,11 @@ def real_posts(data: Path, folder: Path) -> list[dict]:
     """Writes the training tweets to `folder` with drawn images, whose pixels do not change a step's work."""
     from PIL import Image
 
-    from jaxaffect.data.posts import read_posts
+    from jaxaffect.data.posts import POSTS
     from jaxaffect.encoders.hub import locate
     from jaxaffect.encoders.tokenizer import load_tokenizer
 
-    dataset = read_posts(data)
+    dataset = POSTS.read(data)
     examples = dataset.splits["train"]
     for number in range(DRAWN_IMAGES):
         Image.frombytes("RGB", (32, 32), random.Random(number).randbytes(3 * 32 * 32)).save(folder / f"{number}.png")
@@ -67,14 +65,8 @@ def real_posts(data: Path, folder: Path) -> list[dict]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, help="a data set of tweets, such as the Twitter-2015 folder")
-    parser.add_argument("--precision", choices=["float32", "bfloat16"], default="float32")
-    parser.add_argument("--steps", type=int, default=10)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--compile", action="store_true", help="also time PyTorch with torch.compile")
+    parser = options(__doc__, "a data set of tweets, such as the Twitter-2015 folder", steps=10)
     parser.add_argument("--ungrouped", action="store_true", help="also time jaxaffect with keep_together=none")
-    parser.add_argument("--also", help="another Python script, with arguments, that prints examples_per_second as JSON")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -88,19 +80,12 @@ def main() -> None:
                 return ["-m", "benchmarks.ced_jax", *shared, keep_together]
             settings = {"text_encoder": TEXT_ENCODER, "image_encoder": IMAGE_ENCODER, "kinds": "original"}
             settings |= {"steps": args.steps + 1, "precision": args.precision, "keep_together": keep_together}
-            command = ["-m", "jaxced", "train", "--config", "paper", "--data", folder, "--json"]
-            overrides = [f"--config.{key}={value}" for key, value in settings.items()]
-            return [*command, "--workdir", tempfile.mkdtemp(dir=folder), *overrides]
+            return train_command("jaxced", folder, folder, settings)
 
         contenders = {"jaxaffect": lambda: ours("sentence")}
         if args.ungrouped:
             contenders["jaxaffect, `keep_together=none`"] = lambda: ours("none")
-        contenders["PyTorch"] = lambda: ["-m", "benchmarks.ced_torch", *shared, "eager"]
-        if args.compile:
-            contenders["PyTorch, compiled"] = lambda: ["-m", "benchmarks.ced_torch", *shared, "compile"]
-        if args.also:
-            contenders[Path(shlex.split(args.also)[0]).name] = lambda: shlex.split(args.also)
-        compare(contenders, args.repeats)
+        compare(contenders | rivals(["-m", "benchmarks.ced_torch", *shared], args), args.repeats)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """Runs contenders in turn, each in a fresh process, and sets their speeds and memory side by side."""
 
+import argparse
 import json
 import os
 import platform
 import re
+import shlex
 import statistics
 import subprocess
 import sys
@@ -13,6 +15,33 @@ from pathlib import Path
 from typing import Any
 
 Command = Sequence[object]
+
+
+def options(description: str, data_help: str, steps: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, help=data_help)
+    parser.add_argument("--precision", choices=["float32", "bfloat16"], default="float32")
+    parser.add_argument("--steps", type=int, default=steps)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--compile", action="store_true", help="also time PyTorch with torch.compile")
+    parser.add_argument("--also", help="another Python script, with arguments, that prints examples_per_second as JSON")
+    return parser
+
+
+def train_command(package: str, data: Path, scratch: Path, settings: Mapping[str, object]) -> Command:
+    """A whole `train` of the `paper` config, in a new work directory."""
+    overrides = [f"--config.{key}={value}" for key, value in settings.items()]
+    places = ["--data", data, "--workdir", tempfile.mkdtemp(dir=scratch)]
+    return ["-m", package, "train", "--config", "paper", "--json", *places, *overrides]
+
+
+def rivals(baseline: Command, args: argparse.Namespace) -> dict[str, Callable[[], Command]]:
+    contenders: dict[str, Callable[[], Command]] = {"PyTorch": lambda: [*baseline, "eager"]}
+    if args.compile:
+        contenders["PyTorch, compiled"] = lambda: [*baseline, "compile"]
+    if args.also:
+        contenders[Path(shlex.split(args.also)[0]).name] = lambda: shlex.split(args.also)
+    return contenders
 
 
 def run_python(arguments: Command) -> dict[str, Any]:

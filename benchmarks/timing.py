@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 WARM_UP = 3
@@ -10,11 +11,9 @@ WARM_UP = 3
 
 def time_jax(model: Any, loss: Any, optimizer: Any, scalars: Any, batch: Callable[[int], Any], steps: int) -> None:
     """The trainer's own step, on one device, fed by a thread that stays one batch ahead."""
-    from concurrent.futures import ThreadPoolExecutor
-
     import jax
 
-    from jaxaffect.training.devices import AXIS
+    from jaxaffect.axis import AXIS
     from jaxaffect.training.step import compile_step, initial_state, shard, split, step_arguments
 
     mesh = jax.sharding.Mesh(jax.devices()[:1], (AXIS,))

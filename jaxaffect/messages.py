@@ -7,15 +7,18 @@ from tqdm import tqdm
 
 
 def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+    if sys.stderr.isatty():
+        tqdm.write(message, file=sys.stderr)
+    else:  # In a log file, clearing and redrawing the bars would only add noise.
+        print(message, file=sys.stderr)
 
 
 class Bar(tqdm):
-    """A bar that appears once the work has taken a second, and is redrawn seldom in a log file."""
+    """A bar that appears once the work has taken a second, or a line every 30 seconds in a log file."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        interval = 0.2 if sys.stderr.isatty() else 30
-        super().__init__(*args, **options | {"delay": 1, "mininterval": interval, "maxinterval": 60})
+        in_log = {"delay": 30, "mininterval": 30, "maxinterval": 60, "bar_format": "{l_bar}{r_bar}\n"}
+        super().__init__(*args, **options | ({"delay": 1} if sys.stderr.isatty() else in_log))
 
     def refresh(self, *args: Any, **options: Any) -> None:
         if self.disable or self.format_dict["elapsed"] >= self.delay:  # Otherwise a new description would show it.

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from flax import nnx
-from jax.sharding import Mesh
+from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float
 
 from jaxaffect.data import hugging_face
@@ -17,62 +18,38 @@ from jaxaffect.data.tables import Row, Table
 from jaxaffect.encoders.bert import Bert
 from jaxaffect.encoders.pretrained import bert_shape
 from jaxaffect.errors import UserError
-from jaxaffect.messages import progress
+from jaxaffect.reports.scores import prediction_rows
 from jaxaffect.storage import PathLike
-from jaxaffect.training.checkpoints import Checkpoint
+from jaxaffect.training.checkpoints import restore
 from jaxaffect.training.devices import data_mesh
-from jaxaffect.training.prefetch import prefetch
+from jaxaffect.training.prediction import Predictor
 from jaxaffect.training.process import keep_compiled_programs
-from jaxaffect.training.step import Weights, compile_forward, split
 from jaxaffect.training.workdir import Workdir
 from jaxced.batch import Batch
-from jaxced.inputs import Batcher, PredictionBatches
+from jaxced.inputs import PredictionBatches
 from jaxced.objective import Debiased
 from jaxced.parts import Parts, open_image_encoder, report_masked, require_images
-from jaxced.posts import Post
 from jaxced.settings import NONE, Settings
 
 
 class Outputs(NamedTuple):
-    probabilities: Float[np.ndarray, "posts classes"]
-    saw_image: Bool[np.ndarray, " posts"]
+    probabilities: Float[Array, "posts classes"]
+    saw_image: Bool[Array, " posts"]
 
 
-class Predictor:
-    """Runs a network over posts on all devices, and returns its outputs in the posts' order."""
-
-    def __init__(self, graph: nnx.GraphDef, batcher: Batcher, mesh: Mesh) -> None:
-        self._batcher, self._devices = batcher, mesh.size
-        self._forward = compile_forward(graph, _probabilities, mesh)
-
-    def __call__(self, weights: Weights, posts: Sequence[Post]) -> Outputs:
-        batches = PredictionBatches(self._batcher, posts, self._devices)
-        order, probabilities, saw_image = [], [], []
-        with progress("predict", len(posts), "example", leave=False) as bar:
-            for batch, indices in prefetch(batches, 0, len(batches)):
-                real = batch.labels.ravel() >= 0
-                order += indices
-                probabilities.append(np.asarray(self._forward(weights, batch))[real])
-                saw_image.append((batch.images.present.ravel() if batch.images else ~real)[real])
-                bar.update(len(indices))
-        return Outputs(*(np.concatenate(part)[np.argsort(order)] for part in (probabilities, saw_image)))
-
-
-def _probabilities(debiased: Debiased, batch: Batch) -> Float[Array, "batch classes"]:
+def forward(debiased: Debiased, batch: Batch) -> Outputs:
     _, logits = debiased.model(batch)
-    return jax.nn.softmax(logits)
+    return Outputs(jax.nn.softmax(logits), batch.images.present if batch.images else jnp.zeros(len(logits), bool))
 
 
 class Classifier:
     """What `jaxced.load` returns."""
 
-    def __init__(self, parts: Parts, checkpoint: Checkpoint) -> None:
+    def __init__(self, parts: Parts, checkpoint: Path) -> None:
         self.settings, self.classes, self.image_encoder = parts.settings, tuple(parts.classes), parts.image_encoder
-        mesh = data_mesh()
-        network = nnx.eval_shape(lambda: parts.network(lambda path, dtype: Bert(bert_shape(path), dtype, nnx.Rngs(0))))
-        graph, shapes = split(network)
-        self._weights = checkpoint.load(shapes, mesh)
-        self._parts, self._predictor = parts, Predictor(graph, parts.batcher(), mesh)
+        self._parts, self._mesh = parts, data_mesh()
+        graph, self._weights = restore(lambda: parts.network(_untrained_bert), checkpoint, self._mesh)
+        self._predictor = Predictor(graph, forward, self._mesh)
 
     def predict(self, text: Any, target: Any = None, image: Any = None, *, images: PathLike | None = None) -> Any:
         """The `prediction` and a `p_<class>` for each class: a dict for one post, or a list of them for many.
@@ -86,29 +63,25 @@ class Classifier:
         if not table.rows:
             return []
         examples = to_examples(table, "post", images)
-        column = table.find_columns(COLUMNS).get("image")
+        column = table.find_columns(COLUMNS, needed="text").get("image")
         gave_images = column and any(row.cells.get(column) is not None for row in table.rows)
-        rows = self.describe(self.probabilities(examples, "The posts" if gave_images else None))
+        rows = prediction_rows(self.probabilities(examples, "The posts" if gave_images else None), self.classes)
         return rows[0] if one else rows
 
-    def probabilities(self, examples: Sequence[Example], data: object = None) -> Float[np.ndarray, "examples classes"]:
+    def probabilities(
+        self, examples: Sequence[Example], data: str | None = None
+    ) -> Float[np.ndarray, "examples classes"]:
         """If `data` says where the examples came from, a model that uses images minds those that are missing."""
-        minds = data is not None and self.image_encoder is not None
+        data = data if self.image_encoder else None
         way_out = "This model was trained with images."
-        if minds:
+        if data:
             require_images(examples, data, way_out)
-        outputs = self._predictor(self._weights, self._parts.posts(examples))
-        if minds:
+        batches = PredictionBatches(self._parts.batcher(), self._parts.posts(examples), self._mesh.size)
+        outputs = self._predictor(self._weights, batches)
+        if data:
             require_images([e for e, saw in zip(examples, outputs.saw_image, strict=True) if saw], data, way_out)
             report_masked({"Prediction": (int((~outputs.saw_image).sum()), len(examples))})
         return outputs.probabilities
-
-    def describe(self, probabilities: Float[np.ndarray, "examples classes"]) -> list[dict[str, Any]]:
-        columns = [f"p_{name}" for name in self.classes]
-        return [
-            {"prediction": self.classes[best], **dict(zip(columns, row, strict=True))}
-            for best, row in zip(probabilities.argmax(axis=1), probabilities.tolist(), strict=True)
-        ]
 
 
 def load(path: PathLike) -> Classifier:
@@ -124,8 +97,11 @@ def load(path: PathLike) -> Classifier:
             "Restore those files, or train again."
         )
     parts = Parts(settings, run["classes"], None if settings.text_encoder == NONE else workdir.assets, image_encoder)
-    with Checkpoint(workdir.best) as checkpoint:
-        return Classifier(parts, checkpoint)
+    return Classifier(parts, workdir.best)
+
+
+def _untrained_bert(folder: Path, dtype: DTypeLike) -> Bert:
+    return Bert(bert_shape(folder), dtype, nnx.Rngs(0))
 
 
 def _to_table(posts: Any, target: Any, image: Any) -> Table:

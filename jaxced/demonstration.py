@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxaffect.config import load_settings
-from jaxaffect.encoders import hub
-from jaxaffect.encoders.untrained import write_tiny_bert, write_tiny_vit
-from jaxaffect.errors import UserError
+from jaxaffect.encoders.untrained import require_hub, write_tiny_bert, write_tiny_vit
 from jaxaffect.messages import say
 from jaxaffect.storage import PathLike
 from jaxaffect.training.process import keep_freed_memory
@@ -30,7 +28,8 @@ def demo(workdir: PathLike = "runs/demo/ced", tiny: bool = False) -> dict[str, A
         overrides["text_encoder"] = write_tiny_bert(folder / "tiny-bert", texts)
         overrides["image_encoder"] = write_tiny_vit(folder / "tiny-vit")
     else:
-        _fetch_encoders()
+        settings = load_settings(Settings, "ced", "quick")
+        require_hub(settings.text_encoder, settings.image_encoder)
     train("quick", sample, run, overrides)
     scores = evaluate(run, sample)
     predict(run, sample, out)
@@ -43,15 +42,3 @@ def demo(workdir: PathLike = "runs/demo/ced", tiny: bool = False) -> dict[str, A
         "model": str(run),
         "predictions": str(out),
     }
-
-
-def _fetch_encoders() -> None:
-    settings = load_settings(Settings, "ced", "quick")
-    for name in (settings.text_encoder, settings.image_encoder):
-        try:
-            hub.locate(name)
-        except hub.DownloadError as error:
-            raise UserError(
-                f"{name}: the Hugging Face Hub is out of reach. To run the demo with tiny untrained encoders instead, "
-                "add --tiny, or run `make demo DEMO_FLAGS=--tiny`."
-            ) from error

@@ -8,11 +8,10 @@ from typing import Any
 
 from jaxaffect.data.examples import Example
 from jaxaffect.data.outputs import check_output, write_rows
-from jaxaffect.data.posts import open_posts, read_unlabelled
-from jaxaffect.data.sources import Data
+from jaxaffect.data.posts import POSTS
+from jaxaffect.data.sources import Data, describe
 from jaxaffect.data.splits import choose_split
-from jaxaffect.errors import UserError
-from jaxaffect.reports.scores import classification_scores
+from jaxaffect.reports.scores import class_numbers, classification_scores, prediction_rows
 from jaxaffect.storage import PathLike
 from jaxced.classifier import load
 
@@ -28,19 +27,13 @@ def evaluate(
 ) -> dict[str, Any]:
     """Scores a model on one split. Labels are matched to the model's classes by name."""
     classifier = load(model)
-    splits = open_posts(data, images, classes).splits
+    splits = POSTS.open(data, images, classes).splits
     split = choose_split(splits, split)
     examples = _with_shuffled_images(splits[split]) if shuffle_images else splits[split]
-    numbers: dict[str | None, int] = {name: number for number, name in enumerate(classifier.classes)}
-    if unknown := next((example for example in examples if example.label not in numbers), None):
-        raise UserError(
-            f'Example {unknown.id}: the model has no class "{unknown.label}", only {", ".join(classifier.classes)}. '
-            "Correct the label, or use a model that was trained with it."
-        )
+    labels = class_numbers(examples, classifier.classes)
     if classifier.image_encoder:
         classifier.image_encoder.store(example.image for example in examples if example.image)
-    predictions = classifier.probabilities(examples, data).argmax(axis=1)
-    scores = classification_scores([numbers[example.label] for example in examples], predictions, len(numbers))
+    scores = classification_scores(labels, classifier.probabilities(examples, describe(data)))
     return {"split": split, "classes": list(classifier.classes), **scores}
 
 
@@ -49,10 +42,10 @@ def predict(
 ) -> dict[str, Any]:
     """Writes each input row to the file `out`, in order, with its prediction and the probability of each class."""
     path = check_output(out, data)
-    rows, examples = read_unlabelled(data, split, images)
+    rows, examples = POSTS.read_unlabelled(data, split, images)
     classifier = load(model)
     start = time.perf_counter()
-    predictions = classifier.describe(classifier.probabilities(examples, data))
+    predictions = prediction_rows(classifier.probabilities(examples, describe(data)), classifier.classes)
     seconds = time.perf_counter() - start
     write_rows([row | prediction for row, prediction in zip(rows, predictions, strict=True)], path)
     return {"examples": len(rows), "examples_per_second": len(rows) / seconds, "out": str(path)}

@@ -103,6 +103,7 @@ class PredictionBatches:
 
     def __init__(self, batcher: Batcher, posts: Sequence[Post], devices: int) -> None:
         self._batcher, self._posts, self._devices = batcher, posts, devices
+        self.examples, self.workers = len(posts), 2
         # Posts that share an image or a sentence share a batch, where it is encoded once.
         groups = [(batcher.features and post.image) or post.sentence or index for index, post in enumerate(posts)]
         self._sampler = Sampler(groups, _costs(posts, groups), PREDICTION_BATCH * devices, seed=0)
@@ -111,7 +112,6 @@ class PredictionBatches:
         return self._sampler.steps_per_epoch
 
     def __call__(self, number: int) -> tuple[Batch, list[int]]:
-        """A batch, and which post is in each of its slots that is not padding."""
         shares = self._sampler.examples(number, self._devices)
         least = Shape(slots=1, grid=Grid(rows=1, length=64), target_length=16)
         batch = self._batcher.batch([[self._posts[index] for index in share] for share in shares], least)

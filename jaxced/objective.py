@@ -2,12 +2,12 @@
 
 import jax
 import jax.numpy as jnp
-import optax
 from flax import nnx
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
+from jaxaffect.axis import AXIS
 from jaxaffect.encoders.dropout import Dropout
-from jaxaffect.training.devices import AXIS
+from jaxaffect.training.means import cross_entropy, share_of_mean
 from jaxaffect.training.optimizers import linear_schedule
 from jaxaffect.training.step import Metrics, Scalars
 from jaxced.batch import Batch
@@ -35,20 +35,19 @@ def objective(
 ) -> tuple[Array, Metrics]:
     """This device's share of L = L_s + λ L_c (eq. 12). Its anchors meet the samples of every device."""
     h, logits = debiased.model(batch, Dropout(key, scalars["dropout"]))
-    h, logits, real = h.astype(jnp.float32), logits.astype(jnp.float32), batch.labels >= 0
-    cross_entropy = optax.softmax_cross_entropy_with_integer_labels(logits, batch.labels.clip(0))
-    classification = _share_of_mean(cross_entropy, real)  # eq. 11
+    h, real = h.astype(jnp.float32), batch.labels >= 0
+    classification = cross_entropy(logits, batch.labels)  # eq. 11
 
     anchors = Samples(h, debiased.project(h), batch.labels, jax.lax.axis_index(AXIS) * len(h) + jnp.arange(len(h)))
     everyone = jax.lax.all_gather(anchors, AXIS, tiled=True)
     bounded = settings.contrast_form == "bounded"
     losses = contrastive_loss(anchors, everyone, scalars["temperature"], adaptive=settings.adaptive, bounded=bounded)
-    contrast = _share_of_mean(*losses)
+    contrast = share_of_mean(*losses)
 
     return classification + scalars["contrast_weight"] * contrast, {
         "classification_loss": classification,
         "contrastive_loss": contrast,
-        "accuracy": _share_of_mean(logits.argmax(axis=-1) == batch.labels, real),
+        "accuracy": share_of_mean(logits.argmax(axis=-1) == batch.labels, real),
         "examples": real.sum(),
     }
 
@@ -58,7 +57,3 @@ def scalars_at(settings: Settings, steps: int, step: int) -> Scalars:
     constant = ("contrast_weight", "temperature", "dropout", "weight_decay", "max_grad_norm", "head_rate_multiplier")
     rate = settings.learning_rate * linear_schedule(step, steps, settings.warmup)
     return {name: getattr(settings, name) for name in constant} | {"learning_rate": rate}
-
-
-def _share_of_mean(values: Array, counts: Bool[Array, " batch"]) -> Array:
-    return jnp.where(counts, values, 0).sum() / jax.lax.psum(counts.sum(), AXIS).clip(1)

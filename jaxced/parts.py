@@ -16,6 +16,7 @@ from jaxaffect.encoders.pretrained import bert_shape
 from jaxaffect.encoders.tokenizer import load_tokenizer
 from jaxaffect.errors import UserError
 from jaxaffect.messages import say
+from jaxaffect.reports.scores import class_numbers
 from jaxaffect.training.devices import compute_dtype
 from jaxced.inputs import Batcher
 from jaxced.model import Ced
@@ -46,10 +47,8 @@ class Parts:
 
     def posts(self, examples: Sequence[Example], labelled: bool = False) -> list[Post]:
         posts = self._tokenise(examples) if self._tokenise else [Post()] * len(examples)
-        return [
-            post._replace(image=example.image, label=self.classes.index(example.label) if labelled else 0)
-            for post, example in zip(posts, examples, strict=True)
-        ]
+        labels = class_numbers(examples, self.classes) if labelled else [0] * len(examples)
+        return [p._replace(image=e.image, label=n) for p, e, n in zip(posts, examples, labels, strict=True)]
 
     def batcher(self) -> Batcher:
         features, shape = (self.image_encoder.features, self.image_encoder.shape) if self.image_encoder else (None, ())
@@ -67,10 +66,10 @@ def open_image_encoder(name: str) -> FrozenImageEncoder | None:
     return None if name == NONE else FrozenImageEncoder(hub.locate(name))
 
 
-def require_images(examples: Sequence[Example], data: object, way_out: str) -> None:
+def require_images(examples: Sequence[Example], data: str, way_out: str) -> None:
     if not any(example.image for example in examples):
         raise UserError(
-            f"{data if isinstance(data, str | Path) else 'The data'}: no readable image was found. Name each post's "
+            f"{data}: no readable image was found. Name each post's "
             'file in an "image" column, and put the files beside the data, in images/ there, or in the folder that '
             f"--images names. {way_out}"
         )

@@ -21,6 +21,9 @@ class Example:
     image: Picture | None = None
     caption: str = ""
     kind: str = "original"
+    image_name: str = ""  # In a data set of images, the file that the row names.
+    region: Picture | None = None  # A grey map of the part of the image that evokes the label.
+    fold: int = 0  # The partition that the example lies in, counted from 1, where the data set has them.
 
     @property
     def target(self) -> str:
@@ -46,7 +49,6 @@ class Dataset:
 
 
 def content_key(examples: Iterable[Example]) -> str:
-    """Changes with any field or image, and with the order; not with where the files lie."""
-    return fingerprint(
-        [(e.id, e.original_id, e.label, e.text, e.span, e.image and e.image.key, e.caption, e.kind) for e in examples]
-    )
+    """Changes with any field or image, and with the order."""
+    rows = ([getattr(example, field.name) for field in dataclasses.fields(Example)] for example in examples)
+    return fingerprint([[value.key if isinstance(value, Picture) else value for value in row] for row in rows])

@@ -1,6 +1,6 @@
 """Which classes a data set has, and which of them each label means."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from jaxaffect.errors import UserError, suggest
@@ -21,7 +21,9 @@ def spell(cell: Any) -> str:
     return str(int(number)) if number.is_integer() else text
 
 
-def name_labels(places: Mapping[str, str], classes: Sequence[str] | None) -> tuple[tuple[str, ...], dict[str, str]]:
+def name_labels(
+    places: Mapping[str, str], classes: Sequence[str] | None, are_names: bool = False
+) -> tuple[tuple[str, ...], dict[str, str]]:
     """The classes in order, and the class of each label. `places` gives the first place of each spelled label."""
     if classes:
         ordered = tuple(spell(name) for name in classes)
@@ -30,7 +32,7 @@ def name_labels(places: Mapping[str, str], classes: Sequence[str] | None) -> tup
         numbered = {} if any(map(_is_number, ordered)) else {str(i): name for i, name in enumerate(ordered)}
         meanings = numbered | {name.casefold(): name for name in ordered}
     else:
-        meanings = _infer_meanings(places)
+        meanings = _own_names(places) if are_names else _infer_meanings(places)
         used = {meanings.get(label.casefold()) for label in places}
         ordered = tuple(name for name in meanings.values() if name in used)
     for label, place in places.items():
@@ -46,7 +48,7 @@ def _infer_meanings(places: Mapping[str, str]) -> dict[str, str]:
     if places.keys() & {"negative", "positive"}:
         return {name: name for name in SENTIMENTS}
     if not any(map(_is_number, places)):
-        return {label.casefold(): label for label in sorted(places, key=lambda label: (label.casefold(), label))}
+        return _own_names(places)
     if "-1" in places:
         return _SIGNED
     if places.keys() >= {"0", "2"}:
@@ -55,6 +57,10 @@ def _infer_meanings(places: Mapping[str, str]) -> dict[str, str]:
         f"{next(iter(places.values()))}: the labels {', '.join(sorted(places)[:10])} could mean several things. "
         "Write the classes' names instead, or name 0, 1, ... in order, as in --classes negative,positive."
     )
+
+
+def _own_names(labels: Iterable[str]) -> dict[str, str]:
+    return {label.casefold(): label for label in sorted(labels, key=lambda label: (label.casefold(), label))}
 
 
 def _is_number(label: str) -> bool:

@@ -28,6 +28,7 @@ MANIFEST = "jaxaffect.json"
 # TFDS holds a shard in memory while it writes it.
 EXAMPLES_PER_SHARD = 50_000
 IMAGES_PER_SHARD = 256
+_TEXTS = ("id", "original_id", "text", "caption", "image_name")
 
 
 def is_records(data: Any) -> bool:
@@ -54,13 +55,15 @@ def write_records(dataset: Dataset, path: PathLike) -> None:
         return
     if path.exists() and (path.is_file() or any(path.iterdir())):
         raise UserError(f"{path}: already holds something else. Choose another folder, or delete this one.")
-    distinct = list(dict.fromkeys(e.image for split in dataset.splits.values() for e in split if e.image))
+    distinct = list(
+        dict.fromkeys(p for split in dataset.splits.values() for e in split for p in (e.image, e.region) if p)
+    )
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         pictures = list(itertools.compress(distinct, pool.map(Picture.is_readable, distinct)))
     encode = functools.partial(_encode, {picture: row for row, picture in enumerate(pictures)})
     features = {
-        **{name: tfds.features.Text() for name in ("id", "original_id", "text", "target", "caption", "image_key")},
-        **dict.fromkeys(("target_start", "target_end", "image_row"), np.int64),
+        **{name: tfds.features.Text() for name in (*_TEXTS, "target", "image_key", "region_key")},
+        **dict.fromkeys(("target_start", "target_end", "image_row", "region_row", "fold"), np.int64),
         "label": tfds.features.ClassLabel(names=dataset.classes),
         "kind": tfds.features.ClassLabel(names=KINDS),
     }
@@ -92,38 +95,35 @@ def _key(dataset: Dataset) -> str:
 
 
 def _encode(image_rows: Mapping[Picture, int], example: Example) -> dict[str, Any]:
-    start, end = example.span or (-1, -1)
-    image = example.image if example.image in image_rows else None
-    return {
-        **{
-            name: getattr(example, name) for name in ("id", "original_id", "text", "target", "caption", "label", "kind")
-        },
-        "target_start": start,
-        "target_end": end,
-        "image_key": image.key if image else "",
-        "image_row": image_rows[image] if image else -1,
-    }
+    record = {name: getattr(example, name) for name in (*_TEXTS, "target", "label", "kind", "fold")}
+    record["target_start"], record["target_end"] = example.span or (-1, -1)
+    for name, picture in (("image", example.image), ("region", example.region)):
+        stored = (picture.key, image_rows[picture]) if picture and picture in image_rows else ("", -1)
+        record[f"{name}_key"], record[f"{name}_row"] = stored
+    return record
 
 
 def _decode(classes: Sequence[str], images: Any, record: dict[str, Any]) -> Example:
-    row = int(record["image_row"])
-    if row >= 0 and images is None:
-        raise FileNotFoundError("the folder images/ is missing")
+    def picture(name: str) -> Picture | None:
+        if (row := int(record[f"{name}_row"])) < 0:
+            return None
+        if images is None:
+            raise FileNotFoundError("the folder images/ is missing")
+        return Picture(record[f"{name}_key"].decode(), lambda: images[row]["image"])
+
     return Example(
-        **{name: record[name].decode() for name in ("id", "original_id", "text", "caption")},
+        **{name: record[name].decode() for name in _TEXTS},
         label=classes[record["label"]],
         kind=KINDS[record["kind"]],
         span=(int(record["target_start"]), int(record["target_end"])) if record["target_start"] >= 0 else None,
-        image=Picture(record["image_key"].decode(), functools.partial(_read_image, images, row)) if row >= 0 else None,
+        image=picture("image"),
+        region=picture("region"),
+        fold=int(record["fold"]),
     )
 
 
 def _encode_picture(picture: Picture) -> dict[str, Any]:
     return {"key": picture.key, "image": picture.read()}
-
-
-def _read_image(images: Any, row: int) -> bytes:
-    return images[row]["image"]
 
 
 def _write_tfds(

@@ -3,17 +3,16 @@
 import functools
 import os
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from jaxaffect.data import downloads, hugging_face
 from jaxaffect.data.splits import SPLITS, split_name
-from jaxaffect.data.tables import SUFFIXES, Table, read_table
+from jaxaffect.data.tables import SUFFIXES, Readers, read_table
 from jaxaffect.errors import UserError
 
 Data = Any  # A path, a known name, or a Hugging Face `Dataset` or `DatasetDict`.
-Readers = dict[str, Callable[[], Table]]
 
 
 def find_tables(data: Data, header_names: Collection[str], lone_split: str | None = None) -> Readers:
@@ -30,7 +29,10 @@ def find_tables(data: Data, header_names: Collection[str], lone_split: str | Non
             f"{name}: no such file or folder. Pass a path, {hugging_face.HUB_PREFIX}OWNER/NAME, "
             f"or one of {', '.join(downloads.KNOWN)}."
         )
-    files = _split_files(path, lone_split) if path.is_dir() else {lone_split or _split_of(path) or "train": path}
+    if path.is_dir():
+        files = named_splits(path) or {lone_split or "train": _lone_table(path)}
+    else:
+        files = {lone_split or _split_of(path) or "train": path}
     return {split: functools.partial(read_table, file, header_names) for split, file in files.items()}
 
 
@@ -47,9 +49,13 @@ def _split_of(file: Path) -> str | None:
     return named.pop() if len(named) == 1 else None
 
 
-def _split_files(folder: Path, lone_split: str | None) -> dict[str, Path]:
-    tables = sorted(f for f in folder.iterdir() if f.suffix.lower() in SUFFIXES and not f.name.startswith((".", "~$")))
-    files = {}
+def tables_in(folder: Path) -> list[Path]:
+    return sorted(f for f in folder.iterdir() if f.suffix.lower() in SUFFIXES and not f.name.startswith((".", "~$")))
+
+
+def named_splits(folder: Path) -> dict[str, Path]:
+    """The tables in a folder that are named for a split."""
+    tables, files = tables_in(folder), {}
     for split in SPLITS:
         # An exact name wins, so that test_predictions.csv may lie beside test.csv.
         found = [f for f in tables if split_name(f.stem) == split] or [f for f in tables if _split_of(f) == split]
@@ -57,11 +63,18 @@ def _split_files(folder: Path, lone_split: str | None) -> dict[str, Path]:
             raise UserError(f"{folder}: {found[0].name} and {found[1].name} are both {split} files. Move one away.")
         if found:
             files[split] = found[0]
-    if not files and len(tables) == 1:
-        return {lone_split or "train": tables[0]}
-    if not files:
+    return files
+
+
+def _lone_table(folder: Path) -> Path:
+    if len(tables := tables_in(folder)) != 1:
         raise UserError(
             f"{folder}: holds no file named train, dev or test that ends in {', '.join(SUFFIXES)}. "
             "Name the files so, or pass one file."
         )
-    return files
+    return tables[0]
+
+
+def describe(data: Data) -> str:
+    """What a message calls the data."""
+    return os.fspath(data) if isinstance(data, str | os.PathLike) else "DATA"

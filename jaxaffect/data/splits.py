@@ -1,4 +1,4 @@
-"""The names of splits, choosing one, and cutting a validation split from train."""
+"""The names of splits, choosing one, and cutting one from train."""
 
 import random
 from collections import defaultdict
@@ -24,7 +24,7 @@ def choose_split(available: Collection[str], wanted: str | None) -> str:
     return split_name(wanted)
 
 
-def cut_validation(
+def hold_out(
     examples: Sequence[Example], share: float, same: Callable[[Example], Hashable]
 ) -> tuple[list[Example], list[Example]]:
     """Holds out about `share` of each class's originals, the same ones whatever the run's seed.
@@ -43,5 +43,5 @@ def cut_validation(
         count = min(max(1, round(share * len(candidates))), len(candidates) - 1)
         held.update(example.id for group in random.Random(0).sample(candidates, count) for example in group)
     if not held:
-        raise UserError("The data is too small to cut a validation split from it. Add rows, or a validation file.")
+        raise UserError("The data is too small to hold a split out from it. Add examples, or give it that split.")
     return [e for e in examples if e.original_id not in held], [e for e in examples if e.id in held]

@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import io
 import json
+import math
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
@@ -28,17 +29,34 @@ class Table:
     folder: Path  # Where relative image paths start.
     rows: list[Row]
     classes: tuple[str, ...] | None = None  # What the labels 0, 1, ... mean, where the format itself says so.
+    labels_are_names: bool = False  # As the names of folders are, whatever they spell.
     embedded: Callable[[int, str], bytes] | None = None  # Fetches the image in a row and column, if not held in `rows`.
 
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for row in self.rows for name in row.cells))
 
-    def find_columns(self, usual_names: Mapping[str, Collection[str]]) -> dict[str, str]:
+    def find_columns(self, usual_names: Mapping[str, Collection[str]], needed: str) -> dict[str, str]:
         """For each role, the column with the first of its usual names, whatever the case and spacing."""
+        if not self.rows:
+            raise UserError(f"{self.name}: has no rows. Add some, or leave it out.")
         columns = {_plain(name): name for name in reversed(self.columns)}
         matches = {role: [columns[n] for n in names if n in columns] for role, names in usual_names.items()}
+        if not matches[needed]:
+            raise UserError(f'{self.name}: has no {needed} column among {", ".join(self.columns)}. Name it "{needed}".')
         return {role: found[0] for role, found in matches.items() if found}
+
+
+Readers = dict[str, Callable[[], Table]]  # For each split, so that only the splits in use are read.
+
+
+def as_text(cell: Any, place: str) -> str:
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if not isinstance(cell, str | int | float):
+        raise UserError(f"{place}: a cell holds a {type(cell).__name__} where text belongs. Give one value a row.")
+    # JSON can hold half of an emoji, where a tweet was cut short. UTF-8 cannot.
+    return str(cell).strip().encode("utf-8", "replace").decode()
 
 
 def read_table(path: Path, header_names: Collection[str]) -> Table:
@@ -48,7 +66,7 @@ def read_table(path: Path, header_names: Collection[str]) -> Table:
         raise UserError(f"{path}: this kind of file is not read. Save it as one of {', '.join(SUFFIXES)}.")
     if suffix == ".parquet":
         return Table(str(path), path.parent, _parquet_rows(path))
-    text = _read_text(path)
+    text = read_text(path)
     if suffix == ".jsonl":
         return Table(str(path), path.parent, list(_json_rows(path, text)))
     if text.lstrip().startswith("index\t#1 "):
@@ -60,7 +78,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:

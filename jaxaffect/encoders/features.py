@@ -1,98 +1,84 @@
-"""A frozen image encoder's features, computed once for each distinct image and memory-mapped from the cache."""
+"""Frozen image encoders, which run once for each distinct image. They run in float32, so all runs share a cache."""
 
 import dataclasses
 import functools
 import hashlib
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
 from flax import nnx
 from jaxtyping import Float
 
-from jaxaffect.data.pictures import Picture, UnreadableImageError
+from jaxaffect.data.pictures import Picture
+from jaxaffect.data.views import View
+from jaxaffect.encoders.backbones import Backbone
+from jaxaffect.encoders.feature_cache import FeatureCache
 from jaxaffect.encoders.hub import WEIGHTS
 from jaxaffect.encoders.preprocessing import Preprocessing
 from jaxaffect.encoders.pretrained import load_vit, vit_shape
-from jaxaffect.messages import progress
-from jaxaffect.storage import atomic, cache_dir, fingerprint
-
-Features = Float[np.ndarray, "tokens width"]
+from jaxaffect.storage import fingerprint
 
 
 class FrozenImageEncoder:
-    """Runs in float32 whatever a run's precision, so that all runs share one cache."""
+    """A ViT's or DINOv2's last hidden state, after its own preprocessing."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._preprocessing, shape = Preprocessing.load(folder), vit_shape(folder)
-        across, down = (side // shape.patch for side in self._preprocessing.crop)
+        preprocessing, shape = Preprocessing.load(folder), vit_shape(folder)
+        across, down = (side // shape.patch for side in preprocessing.crop)
         self.shape = (1 + down * across, shape.width)
-        weights = [_sha256(path) for path in sorted(folder.glob(WEIGHTS))]
-        self.key = fingerprint([weights, dataclasses.astuple(shape), dataclasses.astuple(self._preprocessing)])
-        self._cache = cache_dir("features") / self.key
+        self.key = fingerprint([weights_key(folder), dataclasses.astuple(shape), dataclasses.astuple(preprocessing)])
+        self._cache = FeatureCache[Picture](
+            self.key,
+            {"hidden": self.shape},
+            name=lambda picture: picture.key,
+            pixels=preprocessing.pixels,
+            load=lambda: freeze(load_vit(folder), lambda vit, pixels: [vit(preprocessing.colours.normalise(pixels))]),
+        )
+        self.store = self._cache.store
 
-    def store(self, pictures: Iterable[Picture]) -> None:
-        """Adds to the cache whichever images it lacks. An interrupted call keeps what it finished."""
-        for picture, features in self._encode([p for p in dict.fromkeys(pictures) if not self._path(p).exists()]):
-            with atomic(self._path(picture)) as scratch:
-                np.save(scratch, features)
-
-    def features(self, pictures: Iterable[Picture]) -> dict[Picture, Features]:
-        """Each readable image's features. Those that the cache lacks are computed, and not added to it."""
-        found, missing = {}, []
-        for picture in dict.fromkeys(pictures):
-            try:
-                found[picture] = np.load(self._path(picture), mmap_mode="r")
-            except (OSError, ValueError, EOFError):
-                missing.append(picture)
-        return found | dict(self._encode(missing))
-
-    def release(self) -> None:
-        """Frees the weights. They are loaded again if they are needed."""
-        self.__dict__.pop("_forward", None)
-
-    def _path(self, picture: Picture) -> Path:
-        return self._cache / picture.key[:2] / f"{picture.key}.npy"
-
-    @functools.cached_property
-    def _forward(self) -> Callable[[np.ndarray], jax.Array]:
-        graph, state = nnx.split(load_vit(self._folder))
-        normalise = self._preprocessing.normalise
-
-        @jax.jit
-        def forward(state: nnx.State, pixels: jax.Array) -> jax.Array:
-            with jax.default_matmul_precision("highest"):
-                return nnx.merge(graph, state)(normalise(pixels))
-
-        return functools.partial(forward, state)
-
-    def _encode(self, pictures: Sequence[Picture]) -> Iterator[tuple[Picture, Features]]:
-        if not pictures:
-            return
-        size = 1 if jax.default_backend() == "cpu" else 32
-        batches = [pictures[start : start + size] for start in range(0, len(pictures), size)]
-        with ThreadPoolExecutor(os.cpu_count()) as pool, progress("images", len(pictures), "image") as bar:
-            upcoming = pool.map(self._pixels, batches[0])
-            for batch, following in zip(batches, [*batches[1:], []], strict=True):
-                decoded = {p: pixels for p, pixels in zip(batch, upcoming, strict=True) if pixels is not None}
-                upcoming = pool.map(self._pixels, following)
-                if decoded:
-                    stacked = np.stack(list(decoded.values()))
-                    padded = np.resize(stacked, (size, *stacked.shape[1:]))
-                    yield from zip(decoded, np.asarray(self._forward(padded)), strict=False)
-                bar.update(len(batch))
-
-    def _pixels(self, picture: Picture) -> np.ndarray | None:
-        try:
-            return self._preprocessing.pixels(picture)
-        except UnreadableImageError:
-            return None
+    def features(self, pictures: Iterable[Picture]) -> dict[Picture, Float[np.ndarray, "tokens width"]]:
+        return {picture: hidden for picture, (hidden,) in self._cache.get(pictures).items()}
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+class FrozenBackbone(FeatureCache[tuple[Any, View]]):
+    """Some of a backbone's stages, counted from 1, for pairs of a `Picture` and a view of it."""
+
+    def __init__(self, backbone: Backbone, weights: Path, image_size: int, stages: Sequence[int]) -> None:
+        def chosen_stages(encoder: Any, pixels: jax.Array) -> list[jax.Array]:
+            outputs = encoder.stages(backbone.colours.normalise(pixels))
+            return [outputs[stage - 1] for stage in stages]
+
+        self.shapes = [backbone.stage_shape(stage, image_size) for stage in stages]
+        super().__init__(
+            fingerprint([weights_key(weights), dataclasses.astuple(backbone), image_size]),
+            {f"b{stage}": shape for stage, shape in zip(stages, self.shapes, strict=True)},
+            name=lambda item: fingerprint([item[0].key, item[1]]),
+            pixels=lambda item: item[1].pixels(item[0], image_size),
+            load=lambda: freeze(backbone.build(weights, np.float32), chosen_stages),
+        )
+
+
+def freeze(
+    encoder: nnx.Module, apply: Callable[[Any, jax.Array], Sequence[jax.Array]]
+) -> Callable[[np.ndarray], Sequence[jax.Array]]:
+    """`apply(encoder, pixels)`, compiled, in evaluation mode and in true float32."""
+    encoder.eval()
+    graph, state = nnx.split(encoder)
+
+    @jax.jit
+    def frozen(state: nnx.State, pixels: jax.Array) -> Sequence[jax.Array]:
+        with jax.default_matmul_precision("highest"):
+            return apply(nnx.merge(graph, state), pixels)
+
+    return functools.partial(frozen, state)
+
+
+def weights_key(folder: Path) -> list[str]:
+    digests = []
+    for path in sorted(folder.glob(WEIGHTS)):
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digests

@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -13,13 +13,23 @@ from jaxaffect.errors import UserError
 from jaxaffect.storage import read_json
 
 
+class Colours(NamedTuple):
+    mean: tuple[float, ...]
+    deviation: tuple[float, ...]
+
+    def normalise(self, pixels: UInt8[Array, "... 3"]) -> Float[Array, "... 3"]:
+        return (pixels / 255 - jnp.array(self.mean)) / jnp.array(self.deviation)
+
+
+IMAGENET = Colours((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+
+
 @dataclasses.dataclass(frozen=True)
 class Preprocessing:
     resize: int | tuple[int, int]  # The shorter side, or the width and height.
     crop: tuple[int, int]
     resample: int
-    mean: tuple[float, ...]
-    deviation: tuple[float, ...]
+    colours: Colours
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -29,13 +39,12 @@ class Preprocessing:
         config = read_json(path)
         size = config.get("size", 224)
         resize = size["shortest_edge"] if isinstance(size, dict) and size.get("shortest_edge") else _pair(size)
-        normalised = config.get("do_normalize", True)
+        colours = Colours(*(tuple(config.get(key, [0.5] * 3)) for key in ("image_mean", "image_std")))
         return cls(
             resize=resize,
             crop=_pair(config["crop_size"] if config.get("do_center_crop") else resize),
             resample=config.get("resample", 2),
-            mean=tuple(config.get("image_mean", [0.5] * 3)) if normalised else (0.0,) * 3,
-            deviation=tuple(config.get("image_std", [0.5] * 3)) if normalised else (1.0,) * 3,
+            colours=colours if config.get("do_normalize", True) else Colours((0.0,) * 3, (1.0,) * 3),
         )
 
     def pixels(self, picture: Picture) -> UInt8[np.ndarray, "h w 3"]:
@@ -54,9 +63,6 @@ class Preprocessing:
             min((top + self.crop[1]) * y, image.height),
         )
         return np.asarray(image.resize(self.crop, self.resample, box))
-
-    def normalise(self, pixels: UInt8[Array, "... 3"]) -> Float[Array, "... 3"]:
-        return (pixels / 255 - jnp.array(self.mean)) / jnp.array(self.deviation)
 
 
 def _pair(size: Any) -> tuple[int, int]:

@@ -77,8 +77,12 @@ def load_bert(folder: Path, dtype: DTypeLike = jnp.float32) -> Bert:
 
 
 def load_vit(folder: Path, dtype: DTypeLike = jnp.float32) -> Vit:
-    shape, names = vit_shape(folder), IMAGE_NAMES[_read_config(folder, IMAGE_NAMES)["model_type"]]
-    return load_weights(lambda: Vit(shape, dtype, nnx.Rngs(0)), folder, names)
+    shape = vit_shape(folder)
+    return load_weights(lambda: Vit(shape, dtype, nnx.Rngs(0)), folder, vit_names(shape))
+
+
+def vit_names(shape: VitShape) -> Names:
+    return IMAGE_NAMES["dinov2" if shape.layer_scale else "vit"]
 
 
 def bert_shape(folder: Path) -> BertShape:

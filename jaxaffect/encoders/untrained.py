@@ -8,13 +8,27 @@ import jax.numpy as jnp
 from flax import nnx
 from tokenizers import BertWordPieceTokenizer, normalizers, pre_tokenizers
 
+from jaxaffect.encoders import hub
 from jaxaffect.encoders.bert import Bert
 from jaxaffect.encoders.pretrained import IMAGE_NAMES, TEXT_NAMES, bert_shape, vit_shape
 from jaxaffect.encoders.vit import Vit
 from jaxaffect.encoders.weights import save_weights
+from jaxaffect.errors import UserError
 from jaxaffect.storage import write_json
 
 _TINY = {"hidden_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 96}
+
+
+def require_hub(*names: str) -> None:
+    """Fetches a demo's encoders, or says how to run it without them."""
+    for name in names:
+        try:
+            hub.locate(name)
+        except hub.DownloadError as error:
+            raise UserError(
+                f"{name}: the Hugging Face Hub is out of reach. To run the demo with tiny untrained encoders instead, "
+                "add --tiny, or run `make demo DEMO_FLAGS=--tiny`."
+            ) from error
 
 
 def write_tiny_bert(folder: Path, texts: Iterable[str]) -> Path:

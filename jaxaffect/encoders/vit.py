@@ -1,6 +1,7 @@
 """ViT and DINOv2, for images of any size."""
 
 import dataclasses
+import math
 
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +9,7 @@ from flax import nnx
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
+from jaxaffect.encoders.dropout import NO_DROPOUT, Dropout
 from jaxaffect.encoders.layers import FeedForward, SelfAttention, layer_norm
 
 
@@ -32,9 +34,11 @@ class VitLayer(nnx.Module):
         self.feed_forward = FeedForward(shape.width, shape.hidden, dtype, rngs)
         self.feed_forward_scale = nnx.Param(jnp.ones(shape.width)) if shape.layer_scale else 1.0
 
-    def __call__(self, x: Float[Array, "tokens width"], images: int) -> Float[Array, "tokens width"]:
-        x += self.attention_scale * self.attention(self.attention_norm(x), images)
-        return x + self.feed_forward_scale * self.feed_forward(self.feed_forward_norm(x))
+    def __call__(self, x: Float[Array, "batch tokens width"], dropout: Dropout) -> Float[Array, "batch tokens width"]:
+        tokens = x.reshape(-1, x.shape[-1])
+        tokens += self.attention_scale * dropout(self.attention(self.attention_norm(tokens), len(x)))
+        tokens += self.feed_forward_scale * dropout(self.feed_forward(self.feed_forward_norm(tokens)))
+        return tokens.reshape(x.shape)
 
 
 class Vit(nnx.Module):
@@ -49,15 +53,23 @@ class Vit(nnx.Module):
 
     def __call__(self, images: Float[Array, "batch h w 3"]) -> Float[Array, "batch 1+patches width"]:
         """The class token's features, then each patch's, row by row."""
-        batch, side, width = len(images), self.shape.patch, self.shape.width
+        return self.norm(self._hidden_states(images, NO_DROPOUT)[-1])
+
+    def stages(
+        self, images: Float[Array, "batch h w 3"], dropout: Dropout = NO_DROPOUT
+    ) -> list[Float[Array, "batch down across width"]]:
+        """The patches' normalised features after each quarter of the layers."""
+        hidden, down = self._hidden_states(images, dropout), images.shape[1] // self.shape.patch
+        quarters = (self.norm(hidden[math.ceil(len(hidden) * n / 4) - 1][:, 1:]) for n in (1, 2, 3, 4))
+        return [x.reshape(len(x), down, -1, self.shape.width) for x in quarters]
+
+    def _hidden_states(self, images: Array, dropout: Dropout) -> list[Float[Array, "batch 1+patches width"]]:
+        batch, side = len(images), self.shape.patch
         down, across = images.shape[1] // side, images.shape[2] // side
         patches = images[:, : down * side, : across * side].reshape(batch, down, side, across, side, 3).swapaxes(2, 3)
         x = self.patches(patches.reshape(batch, down * across, side, side, 3))
         x = jnp.concatenate([self.class_token[...].repeat(batch, axis=0), x], axis=1) + self._positions(down, across)
-        x = x.reshape(-1, width)
-        for layer in self.layers:
-            x = layer(x, batch)
-        return self.norm(x).reshape(batch, -1, width)
+        return [x := layer(x, dropout) for layer in self.layers]
 
     def _positions(self, down: int, across: int) -> Float[Array, "1+patches width"]:
         grid, table = self.shape.grid, self.positions[0]

@@ -31,6 +31,8 @@ class Names:
     unused: str  # A pattern for the heads and buffers that an encoder has no use for.
 
     def theirs(self, path: tuple[Any, ...]) -> str:
+        if (exact := ".".join(map(str, path))) in self.table:
+            return self.table[exact]
         numbers = [part for part in path if isinstance(part, int)]
         parts = ["{}" if isinstance(part, int) else part for part in path]
         if (whole := ".".join(parts)) in self.table:

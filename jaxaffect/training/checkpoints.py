@@ -1,14 +1,16 @@
 """A run's two Orbax checkpoints: the latest, to resume from, and the best on validation, to use."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
 import jax
+from flax import nnx
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from orbax.checkpoint import v1 as ocp
 
 from jaxaffect.errors import UserError
-from jaxaffect.training.step import Tree
+from jaxaffect.training.step import Tree, Weights, split
 
 
 class Checkpoint:
@@ -50,3 +52,10 @@ class Checkpoint:
             raise UserError(
                 f"{self._folder}: the checkpoint is damaged ({cause}). Restore it, or train again."
             ) from error
+
+
+def restore(build: Callable[[], nnx.Module], folder: Path, mesh: Mesh) -> tuple[nnx.GraphDef, Weights]:
+    """The model that `build` makes, with the weights of the checkpoint in `folder`."""
+    graph, shapes = split(nnx.eval_shape(build))
+    with Checkpoint(folder) as checkpoint:
+        return graph, checkpoint.load(shapes, mesh)

@@ -6,9 +6,8 @@ import numpy as np
 from jax.sharding import Mesh
 from jax.typing import DTypeLike
 
+from jaxaffect.axis import AXIS
 from jaxaffect.errors import UserError
-
-AXIS = "data"
 
 
 def data_mesh(batch_size: int | None = None) -> Mesh:

@@ -12,6 +12,7 @@ from jaxaffect.messages import progress, say
 from jaxaffect.training.checkpoints import Checkpoint
 from jaxaffect.training.metrics import MetricWriter
 from jaxaffect.training.monitor import Monitor
+from jaxaffect.training.prediction import Validator
 from jaxaffect.training.prefetch import prefetch
 from jaxaffect.training.settings import TrainerSettings
 from jaxaffect.training.step import (
@@ -20,7 +21,6 @@ from jaxaffect.training.step import (
     Scalars,
     TrainState,
     Tree,
-    Weights,
     compile_step,
     initial_state,
     shard,
@@ -41,9 +41,10 @@ class Task:
     optimizer: Optimizer
     batch: Callable[[int], Tree]
     scalars: Callable[[int], Scalars]
-    validator: Callable[[nnx.GraphDef], Callable[[Weights], dict[str, float]]]
+    validator: Validator
     steps: int
     steps_per_epoch: int
+    workers: int = 2  # Threads that make batches.
 
 
 def fit(task: Task, settings: TrainerSettings, workdir: Workdir, mesh: Mesh) -> dict[str, Any]:
@@ -59,7 +60,7 @@ def fit(task: Task, settings: TrainerSettings, workdir: Workdir, mesh: Mesh) -> 
             say(f"Resuming from step {start} of {task.steps}.")
             state = jax.eval_shape(lambda tree: tree, state)  # Frees it, so that two states are never held.
             state = latest.load(state, mesh)
-        batches = prefetch(lambda step: shard(task.batch(step), mesh), start, task.steps)
+        batches = prefetch(lambda step: shard(task.batch(step), mesh), start, task.steps, task.workers)
 
         with MetricWriter(workdir, start) as writer, progress("train", task.steps, "step", initial=start) as bar:
             monitor = Monitor(writer)
@@ -89,7 +90,7 @@ def _keep_if_best(
     step: int, state: TrainState, scores: dict[str, float], select_on: str, best: Checkpoint, writer: MetricWriter
 ) -> None:
     writer.write(step, "validation", scores)
-    improved = not best.step or scores[select_on] > best.facts()[select_on]
+    improved = not best.step or scores[select_on] >= best.facts()[select_on]  # A tie goes to the longer training.
     say(f"Step {step}: validation {', '.join(f'{k} {v:.3f}' for k, v in scores.items())}{' (best)' * improved}")
     if improved:
         best.save(step, state.weights, scores)

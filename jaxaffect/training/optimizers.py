@@ -19,6 +19,15 @@ def adamw(scalars: Scalars) -> optax.GradientTransformation:
     )
 
 
+def sgd(scalars: Scalars) -> optax.GradientTransformation:
+    """SGD with a momentum of 0.9. As in PyTorch, every weight decays, by way of its gradient."""
+    return optax.chain(
+        optax.add_decayed_weights(scalars["weight_decay"]),
+        optax.trace(0.9),
+        _descend(scalars["learning_rate"], scalars["head_rate_multiplier"]),
+    )
+
+
 def _clip(max_norm: Any) -> optax.GradientTransformation:
     """As `optax.clip_by_global_norm`, but by one factor, which XLA fuses into the update instead of storing."""
 

@@ -19,4 +19,5 @@ class TrainerSettings:
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_every: Annotated[int, COUNT] = 1000  # Steps. Each validation saves too.
     select_on: Literal["accuracy", "balanced_accuracy", "macro_f1"] = "macro_f1"
-    validation_share: Annotated[float, SHARE] = 0.1  # Cut from train where the data has no validation split.
+    validation: Literal["given", "cut"] = "given"  # "cut" leaves the data's own validation split unseen.
+    validation_share: Annotated[float, SHARE] = 0.1  # What is cut from train, also where the data has no such split.

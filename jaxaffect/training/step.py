@@ -15,7 +15,7 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 from jaxtyping import Array, PRNGKeyArray
 
-from jaxaffect.training.devices import AXIS
+from jaxaffect.axis import AXIS
 
 Tree = Any
 Scalars = Mapping[str, Any]  # Rates and loss weights. They are traced, so changing one compiles nothing.

@@ -1,11 +1,8 @@
 """The commands and `jaxced.load`, as users call them."""
 
-import csv
 import json
-import os
 import shutil
 import subprocess
-import sys
 
 import datasets
 import numpy as np
@@ -15,31 +12,21 @@ from PIL import Image
 import jaxced
 from jaxaffect.errors import UserError
 from jaxced.cli import main
+from tests.commands import call, read_csv, run_offline, without
 
 
 @pytest.fixture
 def run(capsys):
-    def call(*words):
-        capsys.readouterr()
-        status = main([*map(str, words), "--json"])
-        out, err = capsys.readouterr()
-        return status, json.loads(out) if status == 0 else None, err
-
-    return call
+    return lambda *words: call(main, words, capsys)
 
 
 def settings(sample, **more):
-    return {"text_encoder": sample / "bert", "image_encoder": sample / "vit", "learning_rate": 2e-3, "epochs": 4} | more
+    return {"text_encoder": sample / "bert", "image_encoder": sample / "vit", "learning_rate": 2e-3, "epochs": 6} | more
 
 
 def train_words(sample, workdir, data=None, config="quick", **more):
     overrides = [f"--config.{key}={value}" for key, value in settings(sample, **more).items()]
     return ["train", "--config", config, "--data", data or sample, "--workdir", workdir, *overrides]
-
-
-def read_csv(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def probabilities(rows):
@@ -59,7 +46,7 @@ def model(trained):
 
 def test_training_learns_and_evaluate_agrees_with_it(run, sample, trained):
     workdir, result = trained
-    assert (result["steps"], result["resumed_from"], result["devices"]) == (60, 0, 4)
+    assert (result["steps"], result["resumed_from"], result["devices"]) == (90, 0, 4)
     logged = [json.loads(line) for line in (workdir / "metrics.jsonl").read_text().splitlines()]
     assert np.mean([line["accuracy"] for line in logged if line["split"] == "train"][-10:]) > 0.8
     _, scores, _ = run("evaluate", workdir, "--data", sample, "--split", "dev")
@@ -163,26 +150,12 @@ def test_a_folder_that_is_no_model(run, sample, tmp_path):
     assert status == 2 and message.count("\n") == 1 and "holds no run" in message
 
 
-def without(*modules):
-    """A program that runs the command, and fails if that imports one of these modules."""
-    return f"""
-import sys
-from jaxced.cli import main
-try:
-    sys.exit(main())
-finally:
-    assert not sys.modules.keys() & {modules}"""
-
-
 def test_the_demo_with_no_hub_no_pytorch_and_no_tensorflow(tmp_path):
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub"), "JAX_NUM_CPU_DEVICES": "1"}
-    command = [sys.executable, "-c", without("torch", "tensorflow"), "demo", "--json"]
-    refused = subprocess.run(command, env=offline, cwd=tmp_path, capture_output=True, text=True)
+    refused, result = run_offline("jaxced", tmp_path)
     assert refused.returncode == 2 and "--tiny" in refused.stderr and "Traceback" not in refused.stderr
-    done = subprocess.run([*command, "--tiny"], env=offline, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert len(read_csv(tmp_path / json.loads(done.stdout)["predictions"])) == 150
+    assert len(read_csv(tmp_path / result["predictions"])) == 150
 
 
-def test_help_needs_no_heavy_import():
-    command = [sys.executable, "-c", without("jax", "numpy"), "train", "--help"]
-    assert "--config.KEY=VALUE" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+@pytest.mark.parametrize("package", ["jaxced", "jaxcausvsr"])
+def test_help_needs_no_heavy_import(package):
+    assert b"--config.KEY=VALUE" in subprocess.check_output([*without(package, "jax", "numpy"), "train", "--help"])

@@ -3,14 +3,12 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 import pytest
 import torch
 import transformers
 from flax import nnx
 from hypothesis import given
 from hypothesis import strategies as st
-from jax.sharding import Mesh
 
 from jaxaffect.data.examples import Example
 from jaxaffect.data.packing import Grid
@@ -18,8 +16,7 @@ from jaxaffect.data.pictures import Picture
 from jaxaffect.encoders.pretrained import TEXT_NAMES, load_bert
 from jaxaffect.encoders.tokenizer import load_tokenizer
 from jaxaffect.errors import UserError
-from jaxaffect.training.devices import AXIS
-from jaxaffect.training.step import compile_step, initial_state, split, step_arguments
+from jaxaffect.training.step import step_arguments
 from jaxced.batch import Batch
 from jaxced.inputs import Batcher, Shape, TrainingBatches
 from jaxced.losses import Samples, contrastive_loss
@@ -28,6 +25,7 @@ from jaxced.objective import Debiased, objective, scalars_at
 from jaxced.posts import Post, tokenise
 from jaxced.settings import Settings
 from tests.jaxced import reference
+from tests.steps import take_step
 
 A, B = Picture.from_bytes(b"a"), Picture.from_bytes(b"b")
 FEATURES = {image: np.random.default_rng(n).standard_normal((5, 20), np.float32) for n, image in enumerate((A, B))}
@@ -54,17 +52,8 @@ def make_model(sample, in_place, dtype=jnp.float32):
     return Debiased(model, model.width, rngs)
 
 
-def keep_gradients(scalars):
-    """An optimiser whose state is the last gradient."""
-    zeros = optax.tree.zeros_like
-    return optax.GradientTransformation(zeros, lambda grads, state, params: (zeros(grads), grads))
-
-
 def one_step(model, settings, batch):
-    mesh, (graph, weights) = Mesh(jax.devices()[: len(batch.labels)], (AXIS,)), split(model)
-    step = compile_step(graph, functools.partial(objective, settings), keep_gradients, mesh)
-    state = initial_state(weights, keep_gradients({}), mesh)
-    return step, *step(state, batch, *step_arguments(0, 0, scalars_at(settings, 1, 0)))
+    return take_step(model, functools.partial(objective, settings), scalars_at(settings, 1, 0), batch)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from jaxaffect.data import downloads
-from jaxaffect.data.posts import read_posts
+from jaxaffect.data.posts import POSTS
 from jaxaffect.errors import UserError
 
 TSV = b"index\t#1 Label\t#2 ImageID\t#3 String\t#3 String\n1\t2\t1.jpg\tgo $T$\tBo\n"
@@ -27,18 +27,18 @@ def served(tmp_path, monkeypatch):
 
 def test_fetches_by_name_once(served):
     served.write_bytes(TSV)
-    assert read_posts("twitter2017").splits["train"][0].text == "go Bo"
+    assert POSTS.read("twitter2017").splits["train"][0].text == "go Bo"
     served.unlink()
-    assert read_posts("twitter2017").splits["train"][0].label == "positive"
+    assert POSTS.read("twitter2017").splits["train"][0].label == "positive"
 
 
 def test_a_wrong_checksum_leaves_nothing(served, tmp_path):
     served.write_bytes(TSV + b"x")
     with pytest.raises(UserError, match="checksum is wrong"):
-        read_posts("twitter2017")
+        POSTS.read("twitter2017")
     assert not list((tmp_path / "cache").rglob("*.tsv"))
 
 
 def test_a_failed_download(served):
     with pytest.raises(UserError, match="the download failed"):
-        read_posts("twitter2017")
+        POSTS.read("twitter2017")

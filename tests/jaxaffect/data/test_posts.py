@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from jaxaffect.data.posts import read_posts, read_unlabelled
+from jaxaffect.data.posts import POSTS
 from jaxaffect.data.targets import locate_target
 from jaxaffect.errors import UserError
 
@@ -26,7 +26,7 @@ EXPECTED = [
 
 
 def fields(data, split="train", **options):
-    return [(e.text, e.span, e.label) for e in read_posts(data, **options).splits[split]]
+    return [(e.text, e.span, e.label) for e in POSTS.read(data, **options).splits[split]]
 
 
 def png(colour):
@@ -74,7 +74,7 @@ def test_twitter_folder_as_distributed(tmp_path):
     (folder / "captions.json").write_text('{"1.jpg": "A red square."}')
     (folder / "dev.tsv").write_text('index\t#1 Label\t#2 ImageID\t#3 String\t#3 String\n1\t0\t1.jpg\t" Bo , $T$\tBo\n')
     (folder / "test.tsv").write_text("index\t#1 ImageID\t#2 String\t#2 String\n1\t1\t2.jpg\t$$T$ up\tAAPL\n")
-    splits = read_posts(folder).splits
+    splits = POSTS.read(folder).splits
     (dev,), (test,) = splits["validation"], splits["test"]
     assert (dev.text, dev.span, dev.label, dev.caption) == ('" Bo , Bo', (7, 9), "negative", "A red square.")
     assert dev.image.read() == png("red")
@@ -87,7 +87,7 @@ def test_images_by_folder_and_embedded(tmp_path, write_csv):
     path = write_csv(
         "a.csv", ("x", "C:\\me\\é 1.png", "pos"), ("y", "gone.png", "neg"), header=("text", "image", "label")
     )
-    found, missing = read_posts(path, images=tmp_path / "photos").splits["train"]
+    found, missing = POSTS.read(path, images=tmp_path / "photos").splits["train"]
     assert (found.image.read(), missing.image) == (png("red"), None)
 
     dataset = datasets.Dataset.from_dict(
@@ -96,7 +96,7 @@ def test_images_by_folder_and_embedded(tmp_path, write_csv):
     dataset = dataset.cast_column("image", datasets.Image())
     dataset.to_parquet(tmp_path / "b.parquet")
     for data in (dataset, tmp_path / "b.parquet"):
-        assert read_posts(data).splits["train"][0].image.read() == png("blue")
+        assert POSTS.read(data).splits["train"][0].image.read() == png("blue")
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_images_by_folder_and_embedded(tmp_path, write_csv):
     ],
 )
 def test_labels(write_csv, labels, classes, expected):
-    dataset = read_posts(write_csv("a.csv", *[("x", "", label) for label in labels]), classes=classes)
+    dataset = POSTS.read(write_csv("a.csv", *[("x", "", label) for label in labels]), classes=classes)
     assert [example.label for example in dataset.splits["train"]] == list(dataset.classes) == expected
 
 
@@ -137,26 +137,26 @@ def test_labels(write_csv, labels, classes, expected):
 def test_bad_rows_name_their_place(tmp_path, content, message):
     (tmp_path / "posts.csv").write_text(content, errors="surrogateescape")
     with pytest.raises(UserError, match=rf"posts\.csv.*{message}"):
-        read_posts(tmp_path / "posts.csv")
+        POSTS.read(tmp_path / "posts.csv")
 
 
 def test_broken_json_line(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"text": "a", "label": "pos"}\n\n{"text": \n')
     with pytest.raises(UserError, match=r"a\.jsonl, line 3: not valid JSON"):
-        read_posts(tmp_path / "a.jsonl")
+        POSTS.read(tmp_path / "a.jsonl")
 
 
 def test_a_class_that_train_lacks(tmp_path, write_csv):
     write_csv("train.csv", ("a", "", "joy"), ("b", "", "anger"))
     write_csv("val.csv", ("c", "", "joyy"))
     with pytest.raises(UserError, match=r'val\.csv, line 2: unknown label "joyy"'):
-        read_posts(tmp_path)
+        POSTS.read(tmp_path)
 
 
 def test_prediction_ignores_labels_and_other_splits(tmp_path, write_csv):
     write_csv("train.csv", ("a", "not there", "pos"))
     write_csv("test.csv", ("b", "", "?"))
-    rows, examples = read_unlabelled(tmp_path)
+    rows, examples = POSTS.read_unlabelled(tmp_path)
     assert (rows, examples[0].text) == ([{"text": "b", "target": "", "label": "?"}], "b")
 
 

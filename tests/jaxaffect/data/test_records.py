@@ -8,7 +8,7 @@ from PIL import Image
 from jaxaffect.data import records
 from jaxaffect.data.examples import Dataset, Example
 from jaxaffect.data.pictures import Picture
-from jaxaffect.data.posts import open_posts
+from jaxaffect.data.posts import POSTS
 from jaxaffect.errors import UserError
 
 RED, BLUE = (Picture.from_pil(Image.new("RGB", (3, 3), colour)) for colour in ("red", "blue"))
@@ -66,7 +66,7 @@ def test_other_contents_are_never_overwritten(written):
 def test_the_cache_follows_content(tmp_path, write_csv):
     for colour, label in (("red", "positive"), ("red", "negative"), ("blue", "negative")):
         Image.new("RGB", (2, 2), colour).save(tmp_path / "1.png")
-        (example,) = open_posts(write_csv("a.csv", ("x", "1.png", label), header=("text", "image", "label"))).splits[
+        (example,) = POSTS.open(write_csv("a.csv", ("x", "1.png", label), header=("text", "image", "label"))).splits[
             "train"
         ]
         assert (example.label, example.image.read()) == (label, (tmp_path / "1.png").read_bytes())

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from jaxaffect.data.examples import Example
 from jaxaffect.data.packing import Grid, grow_grid, pack, tightest_grid
 from jaxaffect.data.sampling import Sampler
-from jaxaffect.data.splits import cut_validation
+from jaxaffect.data.splits import hold_out
 
 flatten = itertools.chain.from_iterable
 GROUP_SIZES = st.lists(st.integers(1, 11), min_size=1, max_size=40)
@@ -66,10 +66,10 @@ def test_the_tightest_grid_needs_no_growing(batches):
     assert grow_grid(grid, batches) == grid
 
 
-def test_cut_validation_keeps_posts_and_counterfactuals_on_one_side():
+def test_hold_out_keeps_posts_and_counterfactuals_on_one_side():
     originals = [Example(str(n), str(n), "ab"[n // 100], text=str(n // 2)) for n in range(200)]
     rewrites = [Example(f"r{e.id}", e.id, "a", text="new", kind="reversed") for e in originals]
-    training, held = cut_validation(originals + rewrites, 0.1, lambda e: e.text)
+    training, held = hold_out(originals + rewrites, 0.1, lambda e: e.text)
     assert sorted(e.label for e in held) == ["a"] * 10 + ["b"] * 10
     assert len(training) == 360
     assert not {e.text for e in held} & {e.text for e in training}

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -32,7 +33,6 @@ def test_each_distinct_image_is_read_once(folder):
 def test_the_cache_can_be_deleted_at_any_time(folder, tmp_path):
     encoder = FrozenImageEncoder(folder)
     encoder.store([RED])
-    encoder.release()
     stored = np.array(encoder.features([RED])[RED])
     shutil.rmtree(tmp_path / "cache")
     features = encoder.features([RED, Picture.from_bytes(b"broken")])
@@ -46,3 +46,20 @@ def test_the_key_follows_weights_and_preprocessing_but_not_the_path(folder, tmp_
     (moved / "preprocessor_config.json").write_text('{"size": 32, "image_mean": [0, 0, 0]}')
     (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:-1] + b"\x01")
     assert len({key, FrozenImageEncoder(moved).key, FrozenImageEncoder(folder).key}) == 3
+
+
+def test_the_cache_keeps_to_its_limit_by_dropping_the_least_recently_used(folder, tmp_path, monkeypatch, capsys):
+    encoder, green = FrozenImageEncoder(folder), Picture.from_pil(Image.new("RGB", (9, 9), "green"))
+    monkeypatch.setenv("JAXAFFECT_FEATURE_CACHE_GB", str(2.5 * 4 * np.prod(encoder.shape) / 1e9))
+
+    def stored():
+        return [p for p, features in encoder.features([RED, BLUE, green]).items() if isinstance(features, np.memmap)]
+
+    encoder.store([RED, BLUE])
+    for path in (tmp_path / "cache").rglob("*.npy"):
+        os.utime(path, (1, 1))
+    encoder.store([RED])
+    encoder.store([green])
+    assert stored() == [RED, green]
+    encoder.store([RED, BLUE, green])
+    assert stored() == [RED, BLUE] and "computed anew" in capsys.readouterr().err

@@ -90,7 +90,7 @@ def test_real_image_encoders(download, name):
     folder = download(name)
     coarse = np.random.default_rng(0).integers(0, 256, (9, 13, 3), np.uint8)
     image, preprocessing = Image.fromarray(coarse).resize((415, 301)), Preprocessing.load(folder)
-    pixels = np.asarray(preprocessing.normalise(preprocessing.pixels(Picture.from_pil(image))))[None]
+    pixels = np.asarray(preprocessing.colours.normalise(preprocessing.pixels(Picture.from_pil(image))))[None]
     processor = transformers.BitImageProcessorPil if "dino" in name else transformers.ViTImageProcessorPil
     expected = processor.from_pretrained(folder)(image, return_tensors="np")["pixel_values"].transpose(0, 2, 3, 1)
     np.testing.assert_allclose(pixels, expected, atol=0.02)  # One grey level.

@@ -11,9 +11,10 @@ import torch
 from flax import nnx
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from jaxaffect.axis import AXIS
 from jaxaffect.errors import UserError
 from jaxaffect.training.checkpoints import Checkpoint
-from jaxaffect.training.devices import AXIS, data_mesh
+from jaxaffect.training.devices import data_mesh
 from jaxaffect.training.loop import Task, fit
 from jaxaffect.training.optimizers import adamw, linear_schedule
 from jaxaffect.training.settings import TrainerSettings

@@ -1,0 +1,3 @@
+"""The name under which code written for one device reaches the others."""
+
+AXIS = "data"

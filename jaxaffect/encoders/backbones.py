@@ -1,0 +1,82 @@
+"""Any image encoder as a backbone: four stages of feature maps, at any image size."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any, Self
+
+from flax import nnx
+from jax.typing import DTypeLike
+
+from jaxaffect.encoders import hub
+from jaxaffect.encoders.preprocessing import IMAGENET, Colours, Preprocessing
+from jaxaffect.encoders.pretrained import vit_names, vit_shape
+from jaxaffect.encoders.resnet import ResNet, ResNetShape
+from jaxaffect.encoders.timm_names import ARCHITECTURES, resnet_names
+from jaxaffect.encoders.vit import Vit, VitShape
+from jaxaffect.encoders.weights import Names, load_weights
+from jaxaffect.errors import UserError, suggest
+from jaxaffect.storage import read_json
+
+_HEAD_ARGUMENTS = {"global_pool", "num_classes", "drop_rate", "drop_path_rate"}  # None changes the stages.
+
+
+@dataclasses.dataclass(frozen=True)
+class Backbone:
+    """Everything about a backbone but its weights. A trained model stores it, and so needs no hub to load."""
+
+    shape: ResNetShape | VitShape
+    colours: Colours
+
+    @classmethod
+    def find(cls, name: str, pretrained: bool) -> tuple[Self, Path | None]:
+        """The backbone, and the folder of its weights if they are wanted. timm's names describe an untrained one."""
+        architecture = name.removeprefix("timm/").partition(".")[0]
+        if not pretrained and architecture in ARCHITECTURES and not Path(name).is_dir():
+            return cls(ARCHITECTURES[architecture], IMAGENET), None
+        folder = hub.locate(name)
+        return cls._read(folder), folder if pretrained else None
+
+    @classmethod
+    def _read(cls, folder: Path) -> Self:
+        config = read_json(path := folder / "config.json")
+        if "architecture" not in config:
+            return cls(vit_shape(folder), Preprocessing.load(folder).colours)
+        if (architecture := config["architecture"]) not in ARCHITECTURES:
+            raise UserError(
+                f'{path}: timm\'s "{architecture}" is not supported. {suggest(architecture, ARCHITECTURES)}'
+            )
+        if changed := sorted(config.get("model_args", {}).keys() - _HEAD_ARGUMENTS):
+            raise UserError(f"{path}: model_args sets {changed[0]}, which is not supported. Use the standard model.")
+        given = config.get("pretrained_cfg", config)
+        colours = Colours(tuple(given.get("mean", IMAGENET.mean)), tuple(given.get("std", IMAGENET.deviation)))
+        return cls(ARCHITECTURES[architecture], colours)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        """The reverse of `dataclasses.asdict`."""
+        shape = ResNetShape if "block" in stored["shape"] else VitShape
+        fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored["shape"].items()}
+        return cls(shape(**fields), Colours(*map(tuple, stored["colours"])))
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return self.shape.widths if isinstance(self.shape, ResNetShape) else (self.shape.width,) * 4
+
+    def stage_shape(self, stage: int, image_size: int) -> tuple[int, int, int]:
+        side = (
+            image_size // self.shape.patch if isinstance(self.shape, VitShape) else -(-image_size // 2 ** (stage + 1))
+        )
+        return side, side, self.widths[stage - 1]
+
+    @property
+    def names(self) -> Names:
+        return resnet_names(self.shape) if isinstance(self.shape, ResNetShape) else vit_names(self.shape)
+
+    def build(self, weights: Path | None, dtype: DTypeLike, seed: int = 0) -> ResNet | Vit:
+        """With the weights in a folder, or with random ones for None."""
+
+        def untrained() -> ResNet | Vit:
+            shape, rngs = self.shape, nnx.Rngs(seed)
+            return ResNet(shape, dtype, rngs) if isinstance(shape, ResNetShape) else Vit(shape, dtype, rngs)
+
+        return load_weights(untrained, weights, self.names) if weights else untrained()

@@ -1,0 +1,28 @@
+"""A package's public functions, imported on first use.
+
+`--help` then does not wait for JAX, and a model imports on a host that lacks the data libraries.
+"""
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+_MODULES = {
+    "demo": "demonstration",
+    "evaluate": "inference",
+    "load": "classifier",
+    "predict": "inference",
+    "prepare": "preparation",
+    "train": "training",
+}
+
+
+def on_first_use(package: str) -> Callable[[str], Any]:
+    """The `__getattr__` of a method's package."""
+
+    def find(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{package}.{_MODULES[name]}"), name)
+
+    return find

@@ -1,0 +1,60 @@
+"""Runs a trained model over examples on all devices, each example once."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import jax
+import numpy as np
+from flax import nnx
+from jax.sharding import Mesh
+
+from jaxaffect.messages import progress
+from jaxaffect.reports.scores import SCORES, classification_scores
+from jaxaffect.training.prefetch import prefetch
+from jaxaffect.training.step import Tree, Weights, compile_forward
+
+Forward = Callable[[Any, Tree], Any]  # (model, one device's batch) -> arrays by example, among them `probabilities`.
+Validator = Callable[[nnx.GraphDef], Callable[[Weights], dict[str, float]]]
+
+
+class Batches(Protocol):
+    examples: int
+    workers: int
+
+    def __len__(self) -> int: ...
+
+    def __call__(self, number: int) -> tuple[Tree, Sequence[int]]:
+        """A batch, and which example is in each of its slots whose label is not -1."""
+
+
+class Predictor:
+    def __init__(self, graph: nnx.GraphDef, forward: Forward, mesh: Mesh) -> None:
+        self._forward = compile_forward(graph, forward, mesh)
+
+    def __call__(self, weights: Weights, batches: Batches) -> Any:
+        """`forward`'s outputs as NumPy arrays, in the examples' order."""
+        order: list[int] = []
+        outputs, real = [], []
+        with progress("predict", batches.examples, "example", leave=False) as bar:
+            for batch, indices in prefetch(batches, 0, len(batches), batches.workers):
+                outputs.append(self._forward(weights, batch))
+                real.append(batch.labels.ravel() >= 0)
+                order += indices
+                if len(outputs) > 1:  # Waits one batch behind, so that the devices always have work.
+                    outputs[-2] = jax.device_get(outputs[-2])
+                bar.update(len(indices))
+        slots = np.flatnonzero(np.concatenate(real))[np.argsort(order)]
+        return jax.tree.map(lambda *parts: np.concatenate(parts)[slots], *outputs)
+
+
+def classification_validator(forward: Forward, batches: Batches, labels: Sequence[int], mesh: Mesh) -> Validator:
+    def for_graph(graph: nnx.GraphDef) -> Callable[[Weights], dict[str, float]]:
+        predictor = Predictor(graph, forward, mesh)
+
+        def validate(weights: Weights) -> dict[str, float]:
+            scores = classification_scores(labels, predictor(weights, batches).probabilities)
+            return {name: scores[name] for name in SCORES}
+
+        return validate
+
+    return for_graph

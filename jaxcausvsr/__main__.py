@@ -1,0 +1,3 @@
+from jaxcausvsr.cli import main
+
+raise SystemExit(main())

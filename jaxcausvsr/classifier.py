@@ -1,0 +1,112 @@
+"""A trained CausVSR model, loaded and ready to predict."""
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+from jaxtyping import Array, Bool, Float
+from PIL import Image
+
+from jaxaffect.data import hugging_face
+from jaxaffect.data.examples import Example
+from jaxaffect.data.image_sets import to_examples
+from jaxaffect.data.pictures import UnreadableImageError
+from jaxaffect.data.tables import Row, Table
+from jaxaffect.encoders.backbones import Backbone
+from jaxaffect.errors import UserError
+from jaxaffect.reports.heat_maps import overlay
+from jaxaffect.reports.scores import prediction_rows
+from jaxaffect.storage import PathLike
+from jaxaffect.training.checkpoints import restore
+from jaxaffect.training.devices import data_mesh
+from jaxaffect.training.prediction import Predictor
+from jaxaffect.training.process import keep_compiled_programs
+from jaxaffect.training.workdir import Workdir
+from jaxcausvsr.inputs import Batch, PredictionBatches
+from jaxcausvsr.losses import to_unit_range
+from jaxcausvsr.model import CausVsr, of_class
+from jaxcausvsr.parts import Parts
+from jaxcausvsr.settings import Settings
+
+
+class Predictions(NamedTuple):
+    probabilities: Float[Array, "images classes"]
+    maps: Float[Array, "images h w"]  # From 0 to 1, over the whole image.
+    readable: Bool[Array, " images"]
+
+
+def forward(settings: Settings, model: CausVsr, batch: Batch) -> Predictions:
+    """The map is S, or for plain CAM the predicted class's activation map."""
+    logits, activations, perceived = model(batch.inputs)
+    if perceived and not settings.classification_weight:  # The final classifier was never trained.
+        logits = perceived.scores
+    maps = perceived.sentiment_map if perceived else of_class(activations, logits.argmax(axis=-1))
+    return Predictions(jax.nn.softmax(logits), to_unit_range(maps), batch.readable)
+
+
+class Classifier:
+    """What `jaxcausvsr.load` returns."""
+
+    def __init__(self, workdir: Workdir) -> None:
+        self.run = workdir.read_run("jaxcausvsr")
+        self.settings, self.classes = Settings(**self.run["settings"]), tuple(self.run["classes"])
+        self.parts = Parts(self.settings, self.classes, Backbone.from_json(self.run["backbone"]), workdir.assets)
+        self._mesh = data_mesh()
+        graph, self._weights = restore(self.parts.network, workdir.best, self._mesh)
+        self._predictor = Predictor(graph, functools.partial(forward, self.settings), self._mesh)
+
+    def predict(self, image: Any, *, maps: bool = False) -> Any:
+        """The `prediction` and a `p_<class>` for each class: a dict for one image, or a list of them for many.
+
+        An image is a path, bytes or a PIL image. Many are a list of those, or a Hugging Face `Dataset`; one among them
+        that cannot be read gets an `error` instead. `maps` adds the `map`, as an array, and its `overlay` on the image.
+        """
+        one = isinstance(image, str | os.PathLike | bytes | Image.Image | Mapping)
+        table = _to_table([image] if one else image)
+        if not table.rows:
+            return []
+        examples = to_examples(table, "image")
+        predictions = self.outputs(examples)
+        rows = self.describe(examples, predictions)
+        if one and rows[0].get("error"):
+            raise UserError(f"{examples[0].image_name or 'The image'}: {rows[0]['error']}. Give a readable image.")
+        for row, example, heat in zip(rows, examples, predictions.maps, strict=True):
+            if maps and example.image and row["prediction"] is not None:
+                row |= {"map": heat, "overlay": overlay(example.image.decode(), heat)}
+        return rows[0] if one else rows
+
+    def outputs(self, examples: Sequence[Example]) -> Any:
+        """`Predictions`, as NumPy arrays."""
+        return self._predictor(self._weights, PredictionBatches(self.parts.batcher(), examples, self._mesh.size))
+
+    def describe(self, examples: Sequence[Example], predictions: Any) -> list[dict[str, Any]]:
+        rows = prediction_rows(predictions.probabilities, self.classes)
+        return [
+            row if readable else dict.fromkeys(row) | {"error": _why_unreadable(example)}
+            for row, example, readable in zip(rows, examples, predictions.readable, strict=True)
+        ]
+
+
+def load(path: PathLike) -> Classifier:
+    """The best checkpoint of the run in a work directory."""
+    keep_compiled_programs()
+    return Classifier(Workdir(path))
+
+
+def _why_unreadable(example: Example) -> str:
+    try:
+        if example.image:
+            example.image.decode()
+    except UnreadableImageError as error:
+        return str(error)
+    return "the file is missing or cannot be read"
+
+
+def _to_table(images: Any) -> Table:
+    if hasattr(images, "features"):
+        return hugging_face.to_table(images, "the data set")
+    rows = (dict(image) if isinstance(image, Mapping) else {"image": image} for image in images)
+    return Table("predict", Path.cwd(), [Row(f"image {number}", row) for number, row in enumerate(rows, 1)])

@@ -1,0 +1,15 @@
+"""The `jaxcausvsr` command."""
+
+from collections.abc import Sequence
+
+from jaxaffect.cli import CommandLine
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    line = CommandLine(
+        "jaxcausvsr",
+        description="CausVSR: the emotion of an image, and the region that evokes it.",
+        data_help="a folder of images, a table of image and label, records, or hf://datasets/OWNER/NAME",
+    )
+    line.commands["predict"].add_argument("--maps", metavar="DIR", help="also write each image under its heat map")
+    return line.run(argv)

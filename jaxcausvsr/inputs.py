@@ -1,0 +1,108 @@
+"""From examples to batches: bytes for a backbone that trains, or the cached stages of one that is frozen."""
+
+import contextlib
+import math
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Int, UInt8
+
+from jaxaffect.data.examples import Example
+from jaxaffect.data.packing import AnyArray, grow
+from jaxaffect.data.pictures import UnreadableImageError
+from jaxaffect.data.sampling import Sampler
+from jaxaffect.data.views import WHOLE, View
+from jaxaffect.encoders.features import FrozenBackbone
+from jaxcausvsr.settings import Settings
+
+REGION_SIZE = 64
+PREDICTION_BATCH = 16  # Images for each device.
+WORKERS = min(os.cpu_count() or 1, 16)  # Pillow decodes and resizes outside the interpreter's lock.
+
+
+class Batch(NamedTuple):
+    inputs: AnyArray  # RGB bytes; or the stage to fuse and the last stage, which may be one.
+    readable: Bool[AnyArray, " batch"]
+    regions: UInt8[AnyArray, "batch side side"]
+    has_region: Bool[AnyArray, " batch"]
+    labels: Int[AnyArray, " batch"]  # -1 in the slots that only pad the batch.
+
+
+class Batcher:
+    def __init__(self, image_size: int, frozen: FrozenBackbone | None) -> None:
+        self._size, self._frozen = image_size, frozen
+
+    def batch(
+        self, views: Sequence[tuple[Example, View]], labels: Sequence[int], shape: tuple[int, int], regions: bool
+    ) -> Batch:
+        """A batch of the shape [devices, slots]. Spare slots repeat its images, to keep batch statistics sound."""
+        cached = self._frozen.get((e.image, view) for e, view in views if e.image) if self._frozen else {}
+        slots = [self._slot(e, view, label, cached, regions) for (e, view), label in zip(views, labels, strict=True)]
+        slots += [slots[n % len(slots)]._replace(labels=np.int32(-1)) for n in range(math.prod(shape) - len(slots))]
+        return jax.tree.map(lambda *arrays: np.stack(arrays).reshape(*shape, *np.shape(arrays[0])), *slots)
+
+    def _slot(self, example: Example, view: View, label: int, cached: dict, regions: bool) -> Batch:
+        region = example.region if regions else None
+        pixels, grey = None, np.zeros((REGION_SIZE, REGION_SIZE), np.uint8)
+        if example.image and (region or not self._frozen):
+            with contextlib.suppress(UnreadableImageError):
+                pixels, grey = view.pixels_and_region(example.image, self._size, region, REGION_SIZE)
+        inputs = cached.get((example.image, view)) if self._frozen else pixels
+        readable = inputs is not None
+        return Batch(inputs if readable else self._blank(), readable, grey, region is not None, np.int32(label))
+
+    def _blank(self) -> AnyArray:
+        if self._frozen:
+            return tuple(np.zeros(shape, np.float32) for shape in self._frozen.shapes)
+        return np.zeros((self._size, self._size, 3), np.uint8)
+
+
+def fixed_views(settings: Settings) -> list[View]:
+    """What a frozen backbone sees of every image: the whole, its mirror image, and then large crops."""
+    rng = np.random.default_rng(0)
+    crops = [View.random(rng, max(settings.min_crop_area, 0.5)) for _ in range(settings.views - 2)]
+    return [WHOLE, View(flip=True), *crops][: settings.views]
+
+
+class TrainingBatches:
+    """The batch of each step. Its examples and their views depend only on the seed and the step."""
+
+    def __init__(
+        self, batcher: Batcher, examples: Sequence[Example], labels: Sequence[int], settings: Settings, devices: int
+    ) -> None:
+        self._batcher, self._examples, self._labels, self._settings = batcher, examples, labels, settings
+        self._shape, self._fixed = (devices, settings.batch_size // devices), fixed_views(settings)
+        self._sampler = Sampler(range(len(examples)), [1] * len(examples), settings.batch_size, settings.seed)
+        self.steps_per_epoch = self._sampler.steps_per_epoch
+        self.steps = settings.steps or settings.epochs * self.steps_per_epoch
+
+    def __call__(self, step: int) -> Batch:
+        (indices,), rng = self._sampler.examples(step), np.random.default_rng([self._settings.seed, step, 1])
+        views = [(self._examples[index], self._draw_view(rng)) for index in indices]
+        return self._batcher.batch(views, [self._labels[i] for i in indices], self._shape, self._settings.region_maps)
+
+    def _draw_view(self, rng: np.random.Generator) -> View:
+        if self._settings.freeze_backbone:
+            return self._fixed[rng.integers(len(self._fixed))]
+        return View.random(rng, self._settings.min_crop_area)
+
+
+class PredictionBatches:
+    """Every image once and whole, so that its map covers all of it."""
+
+    def __init__(self, batcher: Batcher, examples: Sequence[Example], devices: int) -> None:
+        self._batcher, self._examples = batcher, examples
+        self._shape = (devices, min(grow(1, math.ceil(len(examples) / devices), 4), PREDICTION_BATCH))
+        self.examples, self.workers = len(examples), WORKERS
+
+    def __len__(self) -> int:
+        return math.ceil(self.examples / math.prod(self._shape))
+
+    def __call__(self, number: int) -> tuple[Batch, Sequence[int]]:
+        size = math.prod(self._shape)
+        indices = range(number * size, min((number + 1) * size, self.examples))
+        views = [(self._examples[index], WHOLE) for index in indices]
+        return self._batcher.batch(views, [0] * len(views), self._shape, regions=False), indices

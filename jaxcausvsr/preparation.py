@@ -1,0 +1,5 @@
+"""`jaxcausvsr prepare`."""
+
+from jaxaffect.data.image_sets import IMAGES
+
+prepare = IMAGES.prepare
