@@ -66,7 +66,7 @@ def real_posts(data: Path, folder: Path) -> list[dict]:
 
 def main() -> None:
     parser = options(__doc__, "a data set of tweets, such as the Twitter-2015 folder", steps=10)
-    parser.add_argument("--ungrouped", action="store_true", help="also time jaxaffect with keep_together=none")
+    parser.add_argument("--grouped", action="store_true", help="also time jaxaffect with keep_together=sentence")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -82,9 +82,9 @@ def main() -> None:
             settings |= {"steps": args.steps + 1, "precision": args.precision, "keep_together": keep_together}
             return train_command("jaxced", folder, folder, settings)
 
-        contenders = {"jaxaffect": lambda: ours("sentence")}
-        if args.ungrouped:
-            contenders["jaxaffect, `keep_together=none`"] = lambda: ours("none")
+        contenders = {"jaxaffect": lambda: ours("none")}
+        if args.grouped:
+            contenders["jaxaffect, `keep_together=sentence`"] = lambda: ours("sentence")
         compare(contenders | rivals(["-m", "benchmarks.ced_torch", *shared], args), args.repeats)
 
 

@@ -26,7 +26,7 @@ class Settings(TrainerSettings):
     warmup: Annotated[float, SHARE] = 0.1
     max_grad_norm: Annotated[float, POSITIVE] = 1.0
     kinds: str = "all"  # "all" takes what the data has. Kinds that are named must be there.
-    keep_together: Literal["sentence", "original", "none"] = "sentence"
+    keep_together: Literal["none", "sentence", "original"] = "none"  # Which examples always share a step.
 
     def __post_init__(self) -> None:
         if self.text_encoder == self.image_encoder == NONE:

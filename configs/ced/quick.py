@@ -8,7 +8,6 @@ def get_config() -> ConfigDict:
     config.target = "in_place"
     config.contrast_form = "bounded"
     config.contrast_weight = 0.1
-    config.keep_together = "none"
     config.learning_rate = 1e-4
     config.epochs = 4
     return config

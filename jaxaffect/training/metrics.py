@@ -1,10 +1,13 @@
 """Writes a run's metrics as JSON Lines and for TensorBoard."""
 
 import json
+import time
 from collections.abc import Mapping
 from typing import Self
 
-from tensorboardX import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
 from jaxaffect.training.workdir import Workdir
 
@@ -16,7 +19,9 @@ class MetricWriter:
         self._file = workdir.metrics.open("a+b")
         self._file.seek(0)
         self._file.truncate(sum(len(x) for x in self._file if x.endswith(b"\n") and json.loads(x)["step"] <= step))
-        self._tensorboard = SummaryWriter(str(workdir.tensorboard), purge_step=step + 1 if step else None)
+        self._tensorboard = EventFileWriter(str(workdir.tensorboard), flush_secs=10)
+        restart = SessionLog(status=SessionLog.START)
+        self._tensorboard.add_event(Event(wall_time=time.time(), step=step + 1, session_log=restart))
 
     def __enter__(self) -> Self:
         return self
@@ -28,5 +33,5 @@ class MetricWriter:
     def write(self, step: int, split: str, values: Mapping[str, float]) -> None:
         self._file.write(json.dumps({"step": step, "split": split, **values}).encode() + b"\n")
         self._file.flush()
-        for name, value in values.items():
-            self._tensorboard.add_scalar(f"{split}/{name}", value, step)
+        scalars = [Summary.Value(tag=f"{split}/{name}", simple_value=value) for name, value in values.items()]
+        self._tensorboard.add_event(Event(wall_time=time.time(), step=step, summary=Summary(value=scalars)))
