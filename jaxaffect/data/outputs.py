@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxaffect.data.image_cells import file_name
+from jaxaffect.data.sources import named_splits
 from jaxaffect.data.tables import SUFFIXES
 from jaxaffect.errors import UserError
 from jaxaffect.storage import PathLike, atomic
@@ -17,7 +18,10 @@ def check_output(out: PathLike, source: Any) -> Path:
     path = Path(out)
     if path.suffix.lower() not in SUFFIXES or path.is_dir():
         raise UserError(f"{path}: cannot be written. Name a file that ends in one of {', '.join(SUFFIXES)}.")
-    if isinstance(source, str | Path) and Path(source).resolve() == path.resolve():
+    inputs = [Path(source)] if isinstance(source, str | Path) else []
+    if inputs and inputs[0].is_dir():
+        inputs = list(named_splits(inputs[0]).values())
+    if path.resolve() in map(Path.resolve, inputs):
         raise UserError(f"{path}: is the input, and would be overwritten. Give --out another name.")
     return path
 

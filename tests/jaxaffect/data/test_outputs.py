@@ -29,3 +29,10 @@ def test_other_formats_are_exact(tmp_path):
 def test_refused_outputs(out, message):
     with pytest.raises(UserError, match=message):
         check_output(out, "./a.csv")
+
+
+def test_a_split_of_the_input_folder_is_not_overwritten(tmp_path):
+    (tmp_path / "test.csv").touch()
+    assert check_output(tmp_path / "test_predictions.csv", tmp_path).name == "test_predictions.csv"
+    with pytest.raises(UserError, match="is the input"):
+        check_output(tmp_path / "test.csv", tmp_path)
