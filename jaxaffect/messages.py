@@ -17,7 +17,12 @@ class Bar(tqdm):
     """A bar that appears once the work has taken a second, or a line every 30 seconds in a log file."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        in_log = {"delay": 30, "mininterval": 30, "maxinterval": 60, "bar_format": "{desc}: {n}/{total} [{elapsed}<{remaining}, {rate_fmt}{postfix}]\n"}
+        in_log = {
+            "delay": 30,
+            "mininterval": 30,
+            "maxinterval": 60,
+            "bar_format": "{desc}: {n}/{total} [{elapsed}<{remaining}, {rate_fmt}{postfix}]\n",
+        }
         super().__init__(*args, **options | ({"delay": 1} if sys.stderr.isatty() else in_log))
 
     def refresh(self, *args: Any, **options: Any) -> None:

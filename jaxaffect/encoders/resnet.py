@@ -69,8 +69,8 @@ class Res2(nnx.Module):
 
 class Block(nnx.Module):
     def __init__(self, shape: ResNetShape, inputs: int, outputs: int, stride: int, conv: MakeConv) -> None:
-        branch = {"basic": Basic, "bottleneck": Bottleneck, "res2net": Res2}[shape.block]
-        self.branch: Any = branch(inputs, outputs, stride, conv)
+        branch: Any = {"basic": Basic, "bottleneck": Bottleneck, "res2net": Res2}[shape.block]
+        self.branch = branch(inputs, outputs, stride, conv)
         self.branch.last.scale[...] *= 0  # An untrained block starts as the identity.
         self.pools = shape.deep and stride > 1
         self.shortcut = conv(inputs, outputs, 1, 1 if self.pools else stride) if inputs != outputs else None
