@@ -9,7 +9,8 @@ from flax import nnx
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from jaxaffect.encoders.convolution import ConvNorm, Maps
+from jaxaffect.encoders.conv_norm import ConvNorm
+from jaxaffect.encoders.convolution import Maps
 from jaxaffect.encoders.dropout import NO_DROPOUT, Dropout
 from jaxaffect.encoders.preprocessing import Colours
 from jaxcausvsr.gcem import Gcem

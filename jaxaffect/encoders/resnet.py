@@ -11,7 +11,8 @@ from flax import nnx
 from jax.nn import relu
 from jax.typing import DTypeLike
 
-from jaxaffect.encoders.convolution import ConvNorm, Maps
+from jaxaffect.encoders.conv_norm import ConvNorm
+from jaxaffect.encoders.convolution import Maps
 from jaxaffect.encoders.dropout import NO_DROPOUT, Dropout
 
 MakeConv = Callable[[int, int, int, int], ConvNorm]  # From inputs, outputs, size and stride.

@@ -14,6 +14,7 @@ from jaxaffect.training.metrics import MetricWriter
 from jaxaffect.training.monitor import Monitor
 from jaxaffect.training.prediction import Validator
 from jaxaffect.training.prefetch import prefetch
+from jaxaffect.training.process import leave_room_for_small_blocks
 from jaxaffect.training.settings import TrainerSettings
 from jaxaffect.training.step import (
     Loss,
@@ -60,6 +61,7 @@ def fit(task: Task, settings: TrainerSettings, workdir: Workdir, mesh: Mesh) -> 
             say(f"Resuming from step {start} of {task.steps}.")
             state = jax.eval_shape(lambda tree: tree, state)  # Frees it, so that two states are never held.
             state = latest.load(state, mesh)
+        leave_room_for_small_blocks()
         batches = prefetch(lambda step: shard(task.batch(step), mesh), start, task.steps, task.workers)
 
         with MetricWriter(workdir, start) as writer, progress("train", task.steps, "step", initial=start) as bar:

@@ -114,8 +114,8 @@ def test_the_cpu_convolution_equals_the_one_for_accelerators(size, stride):
         for form in (convolution.convolve, convolution._native)
     )
     jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-4), cpu, native)
-    lowered = jax.jit(lambda x, k: convolution.convolve(x, k, stride)).trace(x, kernel)
-    assert "convolution" in lowered.lower(lowering_platforms=("cuda",)).as_text(debug_info=False)
+    traced = jax.jit(jax.grad(lambda k: convolution.convolve(x, k, stride).sum())).trace(kernel)
+    assert ("stablehlo.convolution" in traced.lower(lowering_platforms=("cuda",)).as_text()) == (size > 1)
 
 
 @pytest.mark.parametrize("name", ["timm/res2net50d.in1k", "vit"])
