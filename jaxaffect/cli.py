@@ -4,7 +4,7 @@ import argparse
 import importlib
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from jaxaffect.errors import UserError
@@ -12,7 +12,7 @@ from jaxaffect.errors import UserError
 _OVERRIDE = "--config."
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
 
@@ -22,7 +22,7 @@ class CommandLine:
 
     def __init__(self, package: str, description: str, data_help: str) -> None:
         self._package = package
-        self._parser = _Parser(prog=package, description=description)
+        self._parser = Parser(prog=package, description=description)
         self._subparsers = self._parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
         self.commands: dict[str, argparse.ArgumentParser] = {}
 
@@ -68,22 +68,27 @@ class CommandLine:
             arguments["overrides"] = overrides
         elif overrides:
             self.commands[command].error(f"{_OVERRIDE}KEY does not apply to this command")
-        try:
-            result = getattr(importlib.import_module(self._package), command)(**arguments)
-        except UserError as error:
-            print(error, file=sys.stderr)
-            return 2
-        except OSError as error:
-            if error.strerror is None:
-                raise
-            place = error.filename or command
-            print(f"{place}: {error.strerror}. Check the path, its permissions and the free space.", file=sys.stderr)
-            return 2
-        except KeyboardInterrupt:
-            print("Interrupted. The same command goes on from what was saved.", file=sys.stderr)
-            return 130
-        print(json.dumps(result) if as_json else _as_text(result))
-        return 0
+        return report(lambda: getattr(importlib.import_module(self._package), command)(**arguments), command, as_json)
+
+
+def report(work: Callable[[], Mapping[str, Any]], command: str, as_json: bool) -> int:
+    """Prints the work's result, or one message for a mistake, and returns the exit status."""
+    try:
+        result = work()
+    except UserError as error:
+        print(error, file=sys.stderr)
+        return 2
+    except OSError as error:
+        if error.strerror is None:
+            raise
+        place = error.filename or command
+        print(f"{place}: {error.strerror}. Check the path, its permissions and the free space.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted. The same command goes on from what was saved.", file=sys.stderr)
+        return 130
+    print(json.dumps(result) if as_json else _as_text(result))
+    return 0
 
 
 def _split_overrides(argv: Sequence[str]) -> tuple[list[str], dict[str, str]]:
@@ -100,7 +105,7 @@ def _split_overrides(argv: Sequence[str]) -> tuple[list[str], dict[str, str]]:
 def _as_text(result: Mapping[str, Any], indent: str = "") -> str:
     lines = []
     for key, value in result.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and value:
             lines.append(f"{indent}{key}:\n{_as_text(value, indent + '  ')}")
         else:
             lines.append(f"{indent}{key}: {round(value, 4) if isinstance(value, float) else value}")

@@ -55,11 +55,7 @@ def write_records(dataset: Dataset, path: PathLike) -> None:
         return
     if path.exists() and (path.is_file() or any(path.iterdir())):
         raise UserError(f"{path}: already holds something else. Choose another folder, or delete this one.")
-    distinct = list(
-        dict.fromkeys(p for split in dataset.splits.values() for e in split for p in (e.image, e.region) if p)
-    )
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        pictures = list(itertools.compress(distinct, pool.map(Picture.is_readable, distinct)))
+    pictures = readable_pictures(dataset)
     encode = functools.partial(_encode, {picture: row for row, picture in enumerate(pictures)})
     features = {
         **{name: tfds.features.Text() for name in (*_TEXTS, "target", "image_key", "region_key")},
@@ -74,6 +70,14 @@ def write_records(dataset: Dataset, path: PathLike) -> None:
             _write_tfds(scratch / "images", image_features, {"images": pictures}, _encode_picture, IMAGES_PER_SHARD)
         manifest = {"classes": dataset.classes, "splits": list(dataset.splits), "source": key}
         write_json(scratch / MANIFEST, {"format_version": FORMAT_VERSION, **manifest})
+
+
+def readable_pictures(dataset: Dataset) -> list[Picture]:
+    """Each distinct image and region map that can be decoded."""
+    used = (picture for split in dataset.splits.values() for e in split for picture in (e.image, e.region) if picture)
+    distinct = list(dict.fromkeys(used))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(itertools.compress(distinct, pool.map(Picture.is_readable, distinct)))
 
 
 def read_records(path: PathLike) -> Dataset:

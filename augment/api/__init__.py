@@ -1,0 +1,1 @@
+"""An OpenAI-compatible server, asked in such a way that no answer is paid for twice."""
