@@ -8,9 +8,10 @@ demo: .venv/installed
 	$(BIN)/jaxcausvsr demo $(DEMO_FLAGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 test-slow: .venv/installed-dev
+	$(BIN)/pip install --quiet --editable '.[beam]'
 	$(BIN)/pytest -m slow
 
 lint: .venv/installed-dev

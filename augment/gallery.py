@@ -22,7 +22,9 @@ def write_gallery(
     folder: Path, families: Sequence[Family], biased_words: Sequence[BiasedWord], report: Mapping[str, Any]
 ) -> None:
     """Originals for which every counterfactual was skipped are left out."""
-    shown = [(original, tried) for original, made in families if (tried := [c for c in made if c.draft or c.rejections])]
+    shown = [
+        (original, tried) for original, made in families if (tried := [c for c in made if c.draft or c.rejections])
+    ]
     pictures = {p for original, made in shown for p in (original.image, *(c.image for c in made)) if p}
     (folder / "images").mkdir(parents=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -1,6 +1,6 @@
 """Rewrites that were made elsewhere, from a table of original, target, text, label and optionally edit."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -18,13 +18,20 @@ _COLUMNS = {name: (name,) for name in ("original", "target", "text", "label", "e
 
 
 class GivenRewrites:
-    """A row applies to every example with its original and target. Further rows for the same label are its retries."""
+    """A row applies to every example with its original and target.
+
+    Further rows for the same label are its retries, and copies of one post take them in turn.
+    """
 
     def __init__(self, path: Path, examples: Sequence[Example], classes: Sequence[str]) -> None:
         table = read_table(path, _COLUMNS["original"])
         for needed in ("original", "text", "label"):
             columns = table.find_columns(_COLUMNS, needed)
-        known, unmatched = {(example.text, example.span) for example in examples}, []
+        known, unmatched = Counter[tuple[str, Span | None]](), []
+        self._earlier_copies: dict[str, int] = {}
+        for example in examples:
+            self._earlier_copies[example.id] = known[example.text, example.span]
+            known[example.text, example.span] += 1
         self._rows: dict[tuple[str, Span | None, str], list[tuple[str, str]]] = defaultdict(list)
         for place, cells in table.rows:
             original, target, text, label, edit = (as_text(cells.get(columns.get(n, n)), place) for n in _COLUMNS)
@@ -42,7 +49,8 @@ class GivenRewrites:
         for counterfactual in wanted:
             original = counterfactual.original
             rows = self._rows.get((original.text, original.span, counterfactual.label), [])
-            untried = rows[len(counterfactual.rejections) :]
+            turn = self._earlier_copies[original.id] % max(len(rows), 1)
+            untried = (rows[turn:] + rows[:turn])[len(counterfactual.rejections) :]
             yield _draft(original, *untried[0]) if untried else None
 
 

@@ -39,7 +39,7 @@ BY_PART_OF_SPEECH = {
             "ordinary usual regular typical",
         ),
         ("JJR", "better nicer", "worse nastier", "different"),
-        ("JJS", "best greatest finest", "worst poorest", "latest"),
+        ("JJS", "best greatest", "worst poorest", "latest"),
     ]
 }
 FACES = {"positive": "\N{GRINNING FACE}", "negative": "\N{ANGRY FACE}"}

@@ -13,7 +13,7 @@ from augment.rule_words import BY_PART_OF_SPEECH, COUNTERPARTS, FACES, REMARKS
 from jaxaffect.data.examples import Example
 from jaxaffect.language.grammar import parts_of_speech
 from jaxaffect.language.lexicon import INTENSIFIERS, is_negation, valence
-from jaxaffect.language.words import Token, tokens
+from jaxaffect.language.words import tokens
 
 STRONG = 1.6  # The least valence at which a word decides a label. "like" has 1.5, and is mostly a preposition.
 _BREAKS = {".", "!", "?", ";", "but", "while", "whereas", "although", "though"}
@@ -25,6 +25,11 @@ def rewrite_by_rules(seed: int, wanted: Sequence[Counterfactual]) -> Iterator[Dr
         original, label = counterfactual.original, counterfactual.label
         edits = _Post(original).edits(label, counterfactual.random(seed))
         yield Draft(*apply(original, edits), usual_edit(label)) if edits else None
+
+
+def _sentiment(word: str) -> str:
+    positive = COUNTERPARTS[word]["positive"] == word if word in COUNTERPARTS else valence(word) > 0
+    return "positive" if positive else "negative"
 
 
 class _Post:
@@ -40,7 +45,7 @@ class _Post:
             return None
         if self._example.label == "neutral":
             return None if self._cues else self._add_opinion(label, draw)
-        if {valence(self._tokens[n].key) > 0 for n in self._cues} != {self._example.label == "positive"}:
+        if {_sentiment(self._tokens[n].key) for n in self._cues} != {self._example.label}:
             return None
         changes = [self._change(n, label, draw) for n in self._cues]
         return [edit for change in changes for edit in change] if all(changes) else None
@@ -63,7 +68,7 @@ class _Post:
         token = self._tokens[n]
         opens = n == 0 or not self._tokens[n - 1].is_word or self._tokens[n - 1].text[0] == "@"
         name = token.text.istitle() and not opens
-        return abs(valence(token.key)) >= STRONG and not name
+        return (abs(valence(token.key)) >= STRONG or token.key in COUNTERPARTS) and not name
 
     def _change(self, n: int, label: str, draw: random.Random) -> list[Edit]:
         token, tag = self._tokens[n], self._tags[n]
@@ -78,7 +83,7 @@ class _Post:
         else:
             first, removed = n, []
         choices = BY_PART_OF_SPEECH.get(tag, {}).get(label) or ([FACES[label]] if is_face else [])
-        new = COUNTERPARTS[word].get(label) if word in COUNTERPARTS else choices and draw.choice(choices)
+        new = COUNTERPARTS[word].get(label) if word in COUNTERPARTS else draw.choice(choices or [""])
         return [*removed, replacing(token, new), *self._article(first, new)] if new else []
 
     def _add_opinion(self, label: str, draw: random.Random) -> list[Edit] | None:
@@ -86,11 +91,11 @@ class _Post:
         if not self._target:
             return [Edit(len(text), len(text), f" - {draw.choice(REMARKS).format(adjective)}")]
         n = self._target[0]
-        token: Token = self._tokens[n]
+        start = self._tokens[n].start
         # An adjective cannot go inside a longer name, or before the handle that a retweet opens with.
         if n and (self._tokens[n - 1].key == "rt" or self._tags[n - 1] not in _BEFORE_NAME):
             return None
-        return [Edit(token.start, token.start, f"{adjective} "), *self._article(n, adjective)]
+        return [Edit(start, start, f"{adjective} "), *self._article(n, adjective)]
 
     def _article(self, n: int, word: str) -> list[Edit]:
         """Makes an "a" or "an" before token n agree with the word that will follow it."""

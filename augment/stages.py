@@ -93,5 +93,5 @@ class Stages:
         if self._pictures.editor and (hours := self._pictures.editor.hours_on_cpu(most_edits)):
             say(
                 f"There is no GPU. InstructPix2Pix would need {60 * hours / most_edits:.1f} minutes or more for each "
-                f"edit, and {hours:.1f} hours for up to {most_edits}, less those in the cache. See --dry-run and --limit."
+                f"edit, and {hours:.1f} hours for up to {most_edits}. See --dry-run and --limit."
             )

@@ -11,6 +11,7 @@ from flax import nnx
 
 from benchmarks.timing import time_jax
 from jaxaffect.data.pictures import Picture
+from jaxaffect.data.sampling import Shares
 from jaxaffect.encoders.bert import Bert, BertShape
 from jaxaffect.training.devices import compute_dtype
 from jaxaffect.training.optimizers import adamw
@@ -39,7 +40,7 @@ def main(path: str, steps: str, precision: str, keep_together: str) -> None:
 
     settings, dtype, rngs = Settings(), compute_dtype(precision), nnx.Rngs(0)
     groups = [post.sentence for post in posts] if keep_together == "sentence" else range(len(posts))
-    batches = TrainingBatches(Batcher(True, features, FEATURES), posts, groups, settings, devices=1)
+    batches = TrainingBatches(Batcher(True, features, FEATURES), posts, groups, settings, Shares())
     model = Ced(Bert(ROBERTA_BASE, dtype, rngs), FEATURES[1], 3, heads=12, in_place=False, dtype=dtype, rngs=rngs)
     loss, scalars = functools.partial(objective, settings), scalars_at(settings, steps=100, step=10)
     time_jax(Debiased(model, model.width, rngs), loss, adamw, scalars, batches, int(steps))

@@ -14,12 +14,13 @@ def time_jax(model: Any, loss: Any, optimizer: Any, scalars: Any, batch: Callabl
     import jax
 
     from jaxaffect.axis import AXIS
+    from jaxaffect.training.parallel import compile_step, initial_state, shard, step_arguments
     from jaxaffect.training.process import leave_room_for_small_blocks
-    from jaxaffect.training.step import compile_step, initial_state, shard, split, step_arguments
+    from jaxaffect.training.step import Step, split
 
     mesh = jax.sharding.Mesh(jax.devices()[:1], (AXIS,))
     graph, weights = split(model)
-    state, train = initial_state(weights, optimizer(scalars), mesh), compile_step(graph, loss, optimizer, mesh)
+    state, train = initial_state(weights, optimizer(scalars), mesh), compile_step(Step(graph, loss, optimizer), mesh)
     leave_room_for_small_blocks()
 
     def run(numbers: range) -> float:

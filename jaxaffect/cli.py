@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from jaxaffect.errors import UserError
+from jaxaffect.messages import is_silent, stdout_to_stderr
 
 _OVERRIDE = "--config."
 
@@ -29,23 +30,30 @@ class CommandLine:
         prepare = self._add("prepare", "Check a data set and write it as TFDS records.")
         prepare.add_argument("data", metavar="DATA", help=data_help)
         prepare.add_argument("--out", required=True, metavar="RECORDS", help="a new or empty folder")
+        prepare.add_argument("--beam", metavar="FLAGS", help="write with Apache Beam, as in --beam='--runner=NAME'")
 
         train = self._add("train", "Train a model, or resume the run in the work directory.")
         train.epilog = f"Any key of the config can be set with {_OVERRIDE}KEY=VALUE, as in {_OVERRIDE}epochs=3."
         train.add_argument("--config", required=True, help="paper, quick, best, or a Python file with get_config()")
         train.add_argument("--workdir", required=True, metavar="DIR", help="where checkpoints and metrics go")
+        train.add_argument("--profile", action="store_true", help="record a profiler trace of five steps")
 
         evaluate = self._add("evaluate", "Score a model on a labelled split.")
         predict = self._add("predict", "Write a prediction for each row.")
         predict.add_argument("--out", required=True, metavar="FILE", help="ends in .csv, .tsv, .jsonl or .parquet")
-        for command in (evaluate, predict):
-            command.add_argument("model", metavar="MODEL", help="a work directory")
+        export = self._add("export", "Write a model as one folder that loads anywhere, offline.")
+        export.add_argument("--out", required=True, metavar="EXPORT", help="a new or empty folder")
+        export.add_argument("--data", help="also score the model on this data, for its card")
+        export.add_argument("--safetensors", action="store_true", help="add the weights for transformers or timm")
+        export.add_argument("--serving", action="store_true", help="add a program that runs with JAX alone")
+        for command in (evaluate, predict, export):
+            command.add_argument("model", metavar="MODEL", help="a work directory or an export")
             command.add_argument("--split", metavar="NAME", help="default: test, else validation, else the only one")
         for command in (train, evaluate, predict):
             command.add_argument("--data", required=True, help=data_help)
-        for command in (prepare, train, evaluate, predict):
+        for command in (prepare, train, evaluate, predict, export):
             command.add_argument("--images", metavar="DIR", help="where the images are, if not beside the data")
-        for command in (prepare, train, evaluate):
+        for command in (prepare, train, evaluate, export):
             help_text = "the classes in order, joined by commas; the labels 0, 1, ... stand for them"
             command.add_argument("--classes", metavar="NAMES", type=lambda names: names.split(","), help=help_text)
 
@@ -74,7 +82,8 @@ class CommandLine:
 def report(work: Callable[[], Mapping[str, Any]], command: str, as_json: bool) -> int:
     """Prints the work's result, or one message for a mistake, and returns the exit status."""
     try:
-        result = work()
+        with stdout_to_stderr():
+            result = work()
     except UserError as error:
         print(error, file=sys.stderr)
         return 2
@@ -87,7 +96,8 @@ def report(work: Callable[[], Mapping[str, Any]], command: str, as_json: bool) -
     except KeyboardInterrupt:
         print("Interrupted. The same command goes on from what was saved.", file=sys.stderr)
         return 130
-    print(json.dumps(result) if as_json else _as_text(result))
+    if not is_silent():
+        print(json.dumps(result) if as_json else _as_text(result))
     return 0
 
 

@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,8 @@ def fingerprint(value: Any) -> str:
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a scratch path for a file or folder, which takes the name `path` only if the block succeeds."""
+    if "gs:" in path.parts:
+        raise UserError("This output cannot go to a gs:// path. Write it to a local folder, and copy that.")
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
     try:
@@ -54,7 +56,7 @@ def read_json(path: Path) -> Any:
         raise UserError(f"{path}: cannot be read as JSON ({error}). Restore or correct the file.") from error
 
 
-def read_versioned(path: Path, supported: int) -> dict[str, Any]:
+def read_versioned(path: Path, supported: int, needed: Iterable[str] = ()) -> dict[str, Any]:
     """Reads a JSON file that this package wrote, and refuses one from a later release."""
     stored = read_json(path)
     version = stored.get("format_version") if isinstance(stored, dict) else None
@@ -62,4 +64,6 @@ def read_versioned(path: Path, supported: int) -> dict[str, Any]:
         raise UserError(f"{path}: has no format version, so jaxaffect did not write it. Check the path.")
     if version > supported:
         raise UserError(f"{path}: has format {version}, and this release reads up to {supported}. Upgrade jaxaffect.")
+    if missing := [key for key in needed if key not in stored]:
+        raise UserError(f'{path}: is damaged, and has no "{missing[0]}". Restore it from a copy.')
     return stored

@@ -8,15 +8,16 @@ jaxcausvsr.load("runs/first").predict("beach.jpg")
 
 from typing import TYPE_CHECKING
 
-from jaxaffect.exports import on_first_use
+from jaxaffect.public import on_first_use
 
 if TYPE_CHECKING:
     from jaxcausvsr.classifier import load
     from jaxcausvsr.demonstration import demo
+    from jaxcausvsr.exporting import export
     from jaxcausvsr.inference import evaluate, predict
     from jaxcausvsr.preparation import prepare
     from jaxcausvsr.training import train
 
-__all__ = ["demo", "evaluate", "load", "predict", "prepare", "train"]
+__all__ = ["demo", "evaluate", "export", "load", "predict", "prepare", "train"]
 
 __getattr__ = on_first_use(__name__)

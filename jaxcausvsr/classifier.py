@@ -15,16 +15,15 @@ from jaxaffect.data.examples import Example
 from jaxaffect.data.image_sets import to_examples
 from jaxaffect.data.pictures import UnreadableImageError
 from jaxaffect.data.tables import Row, Table
-from jaxaffect.encoders.backbones import Backbone
 from jaxaffect.errors import UserError
 from jaxaffect.reports.heat_maps import overlay
 from jaxaffect.reports.scores import prediction_rows
 from jaxaffect.storage import PathLike
-from jaxaffect.training.checkpoints import restore
-from jaxaffect.training.devices import data_mesh
+from jaxaffect.training.devices import configure, data_mesh, shares_of
+from jaxaffect.training.parallel import replicate
 from jaxaffect.training.prediction import Predictor
 from jaxaffect.training.process import keep_compiled_programs
-from jaxaffect.training.workdir import Workdir
+from jaxaffect.training.saved import SavedModel
 from jaxcausvsr.inputs import Batch, PredictionBatches
 from jaxcausvsr.losses import to_unit_range
 from jaxcausvsr.model import CausVsr, of_class
@@ -50,12 +49,11 @@ def forward(settings: Settings, model: CausVsr, batch: Batch) -> Predictions:
 class Classifier:
     """What `jaxcausvsr.load` returns."""
 
-    def __init__(self, workdir: Workdir) -> None:
-        self.run = workdir.read_run("jaxcausvsr")
-        self.settings, self.classes = Settings(**self.run["settings"]), tuple(self.run["classes"])
-        self.parts = Parts(self.settings, self.classes, Backbone.from_json(self.run["backbone"]), workdir.assets)
-        self._mesh = data_mesh()
-        graph, self._weights = restore(self.parts.network, workdir.best, self._mesh)
+    def __init__(self, saved: SavedModel) -> None:
+        self.saved, self.parts, self._mesh = saved, Parts.of(saved), data_mesh()
+        self.settings, self.classes = self.parts.settings, tuple(self.parts.classes)
+        graph, weights = saved.restore(lambda: configure(self.parts.network(), self.settings))
+        self._weights = replicate(weights, self._mesh)
         self._predictor = Predictor(graph, functools.partial(forward, self.settings), self._mesh)
 
     def predict(self, image: Any, *, maps: bool = False) -> Any:
@@ -80,7 +78,7 @@ class Classifier:
 
     def outputs(self, examples: Sequence[Example]) -> Any:
         """`Predictions`, as NumPy arrays."""
-        return self._predictor(self._weights, PredictionBatches(self.parts.batcher(), examples, self._mesh.size))
+        return self._predictor(self._weights, PredictionBatches(self.parts.batcher(), examples, shares_of(self._mesh)))
 
     def describe(self, examples: Sequence[Example], predictions: Any) -> list[dict[str, Any]]:
         rows = prediction_rows(predictions.probabilities, self.classes)
@@ -91,9 +89,9 @@ class Classifier:
 
 
 def load(path: PathLike) -> Classifier:
-    """The best checkpoint of the run in a work directory."""
+    """An export, or the best checkpoint of the run in a work directory."""
     keep_compiled_programs()
-    return Classifier(Workdir(path))
+    return Classifier(SavedModel(path, "jaxcausvsr"))
 
 
 def _why_unreadable(example: Example) -> str:

@@ -41,7 +41,7 @@ def evaluate(
     result |= classification_scores(labels, predictions.probabilities)
     if pairs := [(heat, e.region) for heat, e in zip(predictions.maps, examples, strict=True) if e.region]:
         result["regions"] = region_scores(pairs)
-    return result | {"trained_on_region_maps": classifier.run["trained_on_region_maps"]}
+    return result | {"trained_on_region_maps": classifier.saved.run["trained_on_region_maps"]}
 
 
 def _splits(
@@ -50,7 +50,7 @@ def _splits(
     """Data with partitions, and the data that the model was trained on, are cut as training cut them."""
     dataset, settings = IMAGES.open(data, images, classes), classifier.settings
     training = dataset.splits.get("train", [])
-    if content_key(training) != classifier.run["source"] and not any(example.fold for example in training):
+    if content_key(training) != classifier.saved.run["source"] and not any(example.fold for example in training):
         return dataset.splits
     splits = dict(with_test_split(dataset, settings, describe(data)).splits)
     if "validation" not in splits:
@@ -71,7 +71,7 @@ def predict(
 
     `maps` is a folder for the images under their heat maps, whose paths the rows then give.
     """
-    path = check_output(out, data)
+    check_output(out, data)
     rows, examples = IMAGES.read_unlabelled(data, split, images)
     classifier = load(model)
     start = time.perf_counter()
@@ -89,5 +89,5 @@ def predict(
             shown, write_overlays(shown.values(), predictions.maps[list(shown)], maps), strict=True
         ):
             described[index]["map"] = str(written)
-    write_rows([row | prediction for row, prediction in zip(rows, described, strict=True)], path)
-    return {"examples": len(rows), "unreadable": failed, "examples_per_second": len(rows) / seconds, "out": str(path)}
+    write_rows([row | prediction for row, prediction in zip(rows, described, strict=True)], out)
+    return {"examples": len(rows), "unreadable": failed, "examples_per_second": len(rows) / seconds, "out": str(out)}

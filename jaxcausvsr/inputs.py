@@ -13,7 +13,7 @@ from jaxtyping import Bool, Int, UInt8
 from jaxaffect.data.examples import Example
 from jaxaffect.data.packing import AnyArray, grow
 from jaxaffect.data.pictures import UnreadableImageError
-from jaxaffect.data.sampling import Sampler
+from jaxaffect.data.sampling import Sampler, Shares
 from jaxaffect.data.views import WHOLE, View
 from jaxaffect.encoders.features import FrozenBackbone
 from jaxcausvsr.settings import Settings
@@ -36,13 +36,17 @@ class Batcher:
         self._size, self._frozen = image_size, frozen
 
     def batch(
-        self, views: Sequence[tuple[Example, View]], labels: Sequence[int], shape: tuple[int, int], regions: bool
+        self, views: Sequence[tuple[Example, View]], labels: Sequence[int], shares: Shares, slots: int, regions: bool
     ) -> Batch:
-        """A batch of the shape [devices, slots]. Spare slots repeat its images, to keep batch statistics sound."""
-        cached = self._frozen.get((e.image, view) for e, view in views if e.image) if self._frozen else {}
-        slots = [self._slot(e, view, label, cached, regions) for (e, view), label in zip(views, labels, strict=True)]
-        slots += [slots[n % len(slots)]._replace(labels=np.int32(-1)) for n in range(math.prod(shape) - len(slots))]
-        return jax.tree.map(lambda *arrays: np.stack(arrays).reshape(*shape, *np.shape(arrays[0])), *slots)
+        """This process's shares, of `slots` each. Spare slots repeat images, to keep batch statistics sound."""
+        places = np.arange(shares.total * slots).reshape(shares.total, slots)[shares.own]
+        own = {n: views[n] for n in np.unique(places % len(views))}
+        cached = self._frozen.get((e.image, view) for e, view in own.values() if e.image) if self._frozen else {}
+        made = {n: self._slot(example, view, labels[n], cached, regions) for n, (example, view) in own.items()}
+        filled = [
+            made[n] if n < len(views) else made[n % len(views)]._replace(labels=np.int32(-1)) for n in places.flat
+        ]
+        return jax.tree.map(lambda *arrays: np.stack(arrays).reshape(*places.shape, *np.shape(arrays[0])), *filled)
 
     def _slot(self, example: Example, view: View, label: int, cached: dict, regions: bool) -> Batch:
         region = example.region if regions else None
@@ -71,10 +75,10 @@ class TrainingBatches:
     """The batch of each step. Its examples and their views depend only on the seed and the step."""
 
     def __init__(
-        self, batcher: Batcher, examples: Sequence[Example], labels: Sequence[int], settings: Settings, devices: int
+        self, batcher: Batcher, examples: Sequence[Example], labels: Sequence[int], settings: Settings, shares: Shares
     ) -> None:
         self._batcher, self._examples, self._labels, self._settings = batcher, examples, labels, settings
-        self._shape, self._fixed = (devices, settings.batch_size // devices), fixed_views(settings)
+        self._shape, self._fixed = (shares, settings.batch_size // shares.total), fixed_views(settings)
         self._sampler = Sampler(range(len(examples)), [1] * len(examples), settings.batch_size, settings.seed)
         self.steps_per_epoch = self._sampler.steps_per_epoch
         self.steps = settings.steps or settings.epochs * self.steps_per_epoch
@@ -82,7 +86,7 @@ class TrainingBatches:
     def __call__(self, step: int) -> Batch:
         (indices,), rng = self._sampler.examples(step), np.random.default_rng([self._settings.seed, step, 1])
         views = [(self._examples[index], self._draw_view(rng)) for index in indices]
-        return self._batcher.batch(views, [self._labels[i] for i in indices], self._shape, self._settings.region_maps)
+        return self._batcher.batch(views, [self._labels[i] for i in indices], *self._shape, self._settings.region_maps)
 
     def _draw_view(self, rng: np.random.Generator) -> View:
         if self._settings.freeze_backbone:
@@ -93,16 +97,16 @@ class TrainingBatches:
 class PredictionBatches:
     """Every image once and whole, so that its map covers all of it."""
 
-    def __init__(self, batcher: Batcher, examples: Sequence[Example], devices: int) -> None:
+    def __init__(self, batcher: Batcher, examples: Sequence[Example], shares: Shares) -> None:
         self._batcher, self._examples = batcher, examples
-        self._shape = (devices, min(grow(1, math.ceil(len(examples) / devices), 4), PREDICTION_BATCH))
+        slots = min(grow(1, math.ceil(len(examples) / shares.total), 4), PREDICTION_BATCH)
+        self._shape, self._size = (shares, slots), shares.total * slots
         self.examples, self.workers = len(examples), WORKERS
 
     def __len__(self) -> int:
-        return math.ceil(self.examples / math.prod(self._shape))
+        return math.ceil(self.examples / self._size)
 
     def __call__(self, number: int) -> tuple[Batch, Sequence[int]]:
-        size = math.prod(self._shape)
-        indices = range(number * size, min((number + 1) * size, self.examples))
+        indices = range(self.examples)[number * self._size : (number + 1) * self._size]
         views = [(self._examples[index], WHOLE) for index in indices]
-        return self._batcher.batch(views, [0] * len(views), self._shape, regions=False), indices
+        return self._batcher.batch(views, [0] * len(views), *self._shape, regions=False), indices

@@ -4,10 +4,12 @@ import dataclasses
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 from jaxaffect.encoders.backbones import Backbone
 from jaxaffect.encoders.features import FrozenBackbone
 from jaxaffect.training.devices import compute_dtype
+from jaxaffect.training.saved import SavedModel
 from jaxcausvsr.inputs import Batcher
 from jaxcausvsr.model import CausVsr
 from jaxcausvsr.settings import Settings
@@ -19,6 +21,11 @@ class Parts:
     classes: Sequence[str]
     backbone: Backbone
     assets: Path  # Where the run keeps its copy of a frozen backbone's weights.
+
+    @classmethod
+    def of(cls, saved: SavedModel) -> Self:
+        run = saved.run
+        return cls(Settings(**run["settings"]), run["classes"], Backbone.from_json(run["backbone"]), saved.assets)
 
     def network(self, weights: Path | None = None) -> CausVsr:
         """`weights` is the folder that a trainable backbone starts from."""

@@ -7,6 +7,11 @@ from jaxaffect.errors import UserError
 from jaxaffect.ranges import COUNT, NOT_NEGATIVE, POSITIVE, SHARE, Range
 from jaxaffect.training.settings import TrainerSettings
 
+ARCHITECTURE = (  # The keys that shape the network.
+    *("backbone", "pretrained", "freeze_backbone", "variant"),
+    *("neck_width", "atoms", "dictionary_update", "detectors", "fusion", "fusion_stage"),
+)
+
 
 @dataclasses.dataclass(frozen=True)
 class Settings(TrainerSettings):

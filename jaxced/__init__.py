@@ -8,15 +8,16 @@ jaxced.load("runs/first").predict("Loved the new Harbour Cafe", target="Harbour 
 
 from typing import TYPE_CHECKING
 
-from jaxaffect.exports import on_first_use
+from jaxaffect.public import on_first_use
 
 if TYPE_CHECKING:
     from jaxced.classifier import load
     from jaxced.demonstration import demo
+    from jaxced.exporting import export
     from jaxced.inference import evaluate, predict
     from jaxced.preparation import prepare
     from jaxced.training import train
 
-__all__ = ["demo", "evaluate", "load", "predict", "prepare", "train"]
+__all__ = ["demo", "evaluate", "export", "load", "predict", "prepare", "train"]
 
 __getattr__ = on_first_use(__name__)

@@ -7,29 +7,24 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import nnx
-from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float
 
 from jaxaffect.data import hugging_face
 from jaxaffect.data.examples import Example
 from jaxaffect.data.posts import COLUMNS, to_examples
 from jaxaffect.data.tables import Row, Table
-from jaxaffect.encoders.bert import Bert
-from jaxaffect.encoders.pretrained import bert_shape
 from jaxaffect.errors import UserError
 from jaxaffect.reports.scores import prediction_rows
 from jaxaffect.storage import PathLike
-from jaxaffect.training.checkpoints import restore
-from jaxaffect.training.devices import data_mesh
+from jaxaffect.training.devices import configure, data_mesh, shares_of
+from jaxaffect.training.parallel import replicate
 from jaxaffect.training.prediction import Predictor
 from jaxaffect.training.process import keep_compiled_programs
-from jaxaffect.training.workdir import Workdir
+from jaxaffect.training.saved import SavedModel
 from jaxced.batch import Batch
 from jaxced.inputs import PredictionBatches
 from jaxced.objective import Debiased
-from jaxced.parts import Parts, open_image_encoder, report_masked, require_images
-from jaxced.settings import NONE, Settings
+from jaxced.parts import Parts, report_masked, require_images
 
 
 class Outputs(NamedTuple):
@@ -45,11 +40,12 @@ def forward(debiased: Debiased, batch: Batch) -> Outputs:
 class Classifier:
     """What `jaxced.load` returns."""
 
-    def __init__(self, parts: Parts, checkpoint: Path) -> None:
-        self.settings, self.classes, self.image_encoder = parts.settings, tuple(parts.classes), parts.image_encoder
-        self._parts, self._mesh = parts, data_mesh()
-        graph, self._weights = restore(lambda: parts.network(_untrained_bert), checkpoint, self._mesh)
-        self._predictor = Predictor(graph, forward, self._mesh)
+    def __init__(self, saved: SavedModel) -> None:
+        self.saved, self.parts = saved, Parts.of(saved)
+        self.settings, self.classes = self.parts.settings, tuple(self.parts.classes)
+        self.image_encoder, self._mesh = self.parts.image_encoder, data_mesh()
+        graph, weights = saved.restore(lambda: configure(self.parts.network(pretrained=False), self.settings))
+        self._weights, self._predictor = replicate(weights, self._mesh), Predictor(graph, forward, self._mesh)
 
     def predict(self, text: Any, target: Any = None, image: Any = None, *, images: PathLike | None = None) -> Any:
         """The `prediction` and a `p_<class>` for each class: a dict for one post, or a list of them for many.
@@ -76,7 +72,7 @@ class Classifier:
         way_out = "This model was trained with images."
         if data:
             require_images(examples, data, way_out)
-        batches = PredictionBatches(self._parts.batcher(), self._parts.posts(examples), self._mesh.size)
+        batches = PredictionBatches(self.parts.batcher(), self.parts.posts(examples), shares_of(self._mesh))
         outputs = self._predictor(self._weights, batches)
         if data:
             require_images([e for e, saw in zip(examples, outputs.saw_image, strict=True) if saw], data, way_out)
@@ -85,23 +81,9 @@ class Classifier:
 
 
 def load(path: PathLike) -> Classifier:
-    """The best checkpoint of the run in a work directory."""
+    """An export, or the best checkpoint of the run in a work directory."""
     keep_compiled_programs()
-    workdir = Workdir(path)
-    run = workdir.read_run("jaxced")
-    settings = Settings(**run["settings"])
-    image_encoder = open_image_encoder(settings.image_encoder)
-    if image_encoder and image_encoder.key != run["inputs"]["image encoder"]:
-        raise UserError(
-            f"{settings.image_encoder}: has changed since the model in {path} was trained on its features. "
-            "Restore those files, or train again."
-        )
-    parts = Parts(settings, run["classes"], None if settings.text_encoder == NONE else workdir.assets, image_encoder)
-    return Classifier(parts, workdir.best)
-
-
-def _untrained_bert(folder: Path, dtype: DTypeLike) -> Bert:
-    return Bert(bert_shape(folder), dtype, nnx.Rngs(0))
+    return Classifier(SavedModel(path, "jaxced"))
 
 
 def _to_table(posts: Any, target: Any, image: Any) -> Table:

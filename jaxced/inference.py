@@ -41,14 +41,14 @@ def predict(
     model: PathLike, data: Data, out: PathLike, split: str | None = None, *, images: PathLike | None = None
 ) -> dict[str, Any]:
     """Writes each input row to the file `out`, in order, with its prediction and the probability of each class."""
-    path = check_output(out, data)
+    check_output(out, data)
     rows, examples = POSTS.read_unlabelled(data, split, images)
     classifier = load(model)
     start = time.perf_counter()
     predictions = prediction_rows(classifier.probabilities(examples, describe(data)), classifier.classes)
     seconds = time.perf_counter() - start
-    write_rows([row | prediction for row, prediction in zip(rows, predictions, strict=True)], path)
-    return {"examples": len(rows), "examples_per_second": len(rows) / seconds, "out": str(path)}
+    write_rows([row | prediction for row, prediction in zip(rows, predictions, strict=True)], out)
+    return {"examples": len(rows), "examples_per_second": len(rows) / seconds, "out": str(out)}
 
 
 def _with_shuffled_images(examples: Sequence[Example]) -> list[Example]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxaffect.data.packing import Grid, grow, grow_grid, pack, tightest_grid
 from jaxaffect.data.pictures import Picture
-from jaxaffect.data.sampling import Sampler
+from jaxaffect.data.sampling import Sampler, Shares
 from jaxced.batch import Batch, Images, Text, Tokens
 from jaxced.posts import Ids, Post
 from jaxced.settings import Settings
@@ -36,20 +36,21 @@ class Batcher:
     features: Features | None
     feature_shape: tuple[int, ...]
 
-    def batch(self, shares: Sequence[Sequence[Post]], least: Shape) -> Batch:
-        """A batch with one share of posts for each device, in the shape `least` or else the next that fits."""
+    def batch(self, shares: Sequence[Sequence[Post]], least: Shape, own: slice = slice(None)) -> Batch:
+        """A batch of the `own` shares of posts, in the shape `least` or else the next that fits every share."""
         slots = grow(least.slots, max(map(len, shares)), 4)
+        text = self._text(shares, least._replace(slots=slots), own) if self.uses_text else None
+        shares = shares[own]
         labels = np.full((len(shares), slots), -1, np.int32)
         for device, share in enumerate(shares):
             labels[device, : len(share)] = [post.label for post in share]
-        text = self._text(shares, least._replace(slots=slots)) if self.uses_text else None
         return Batch(text, self._images(self.features, shares, slots) if self.features else None, labels)
 
-    def _text(self, shares: Sequence[Sequence[Post]], least: Shape) -> Text:
+    def _text(self, shares: Sequence[Sequence[Post]], least: Shape, own: slice) -> Text:
         grid = grow_grid(least.grid, [_lengths(share) for share in shares])
         target_length = grow(least.target_length, max(_span_length(post) for share in shares for post in share), 2)
         texts = []
-        for share in shares:
+        for share in shares[own]:
             sequences = _sequences(share)
             packed, starts = pack(sequences, grid)
             start = dict(zip(sequences, starts, strict=True))
@@ -75,46 +76,46 @@ class TrainingBatches:
     """The batch of each step. Its examples and its shape depend only on the seed, the step and the lengths."""
 
     def __init__(
-        self, batcher: Batcher, posts: Sequence[Post], groups: Sequence[Hashable], settings: Settings, devices: int
+        self, batcher: Batcher, posts: Sequence[Post], groups: Sequence[Hashable], settings: Settings, shares: Shares
     ) -> None:
-        self._batcher, self._posts, self._devices = batcher, posts, devices
+        self._batcher, self._posts, self._shares = batcher, posts, shares
         self._sampler = Sampler(groups, _costs(self._posts, groups), settings.batch_size, settings.seed)
         self.steps_per_epoch = self._sampler.steps_per_epoch
         self.steps = settings.steps or settings.epochs * self.steps_per_epoch
         # The shape is fitted to the run's first steps. A later step that needs more gets the next larger one.
-        shares = [share for step in range(min(self.steps, math.ceil(512 / devices))) for share in self._shares(step)]
+        first = [share for step in range(min(self.steps, math.ceil(512 / shares.total))) for share in self._deal(step)]
         self.shape = Shape(
-            settings.batch_size // devices,
-            tightest_grid(
-                [_lengths(share) for share in shares], _usual_longest([len(p.sentence) for p in self._posts])
-            ),
+            settings.batch_size // shares.total,
+            tightest_grid([_lengths(share) for share in first], _usual_longest([len(p.sentence) for p in posts])),
             _usual_longest([_span_length(post) for post in self._posts]),
         )
 
     def __call__(self, step: int) -> Batch:
-        return self._batcher.batch(self._shares(step), self.shape)
+        return self._batcher.batch(self._deal(step), self.shape, self._shares.own)
 
-    def _shares(self, step: int) -> list[list[Post]]:
-        return [[self._posts[index] for index in share] for share in self._sampler.examples(step, self._devices)]
+    def _deal(self, step: int) -> list[list[Post]]:
+        return [[self._posts[index] for index in share] for share in self._sampler.examples(step, self._shares.total)]
 
 
 class PredictionBatches:
     """Every post once, in shapes from a fixed series, so that a loaded model seldom compiles."""
 
-    def __init__(self, batcher: Batcher, posts: Sequence[Post], devices: int) -> None:
-        self._batcher, self._posts, self._devices = batcher, posts, devices
+    def __init__(self, batcher: Batcher, posts: Sequence[Post], shares: Shares) -> None:
+        self._batcher, self._posts, self._shares = batcher, posts, shares
         self.examples, self.workers = len(posts), 2
         # Posts that share an image or a sentence share a batch, where it is encoded once.
         groups = [(batcher.features and post.image) or post.sentence or index for index, post in enumerate(posts)]
-        self._sampler = Sampler(groups, _costs(posts, groups), PREDICTION_BATCH * devices, seed=0)
+        self._sampler = Sampler(groups, _costs(posts, groups), PREDICTION_BATCH * shares.total, seed=0)
 
     def __len__(self) -> int:
         return self._sampler.steps_per_epoch
 
     def __call__(self, number: int) -> tuple[Batch, list[int]]:
-        shares = self._sampler.examples(number, self._devices)
+        shares = self._sampler.examples(number, self._shares.total)
         least = Shape(slots=1, grid=Grid(rows=1, length=64), target_length=16)
-        batch = self._batcher.batch([[self._posts[index] for index in share] for share in shares], least)
+        batch = self._batcher.batch(
+            [[self._posts[index] for index in share] for share in shares], least, self._shares.own
+        )
         return batch, [index for share in shares for index in share]
 
 

@@ -4,25 +4,28 @@ import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Self
 
 from flax import nnx
-from jax.typing import DTypeLike
 
 from jaxaffect.data.examples import Example
 from jaxaffect.encoders import hub
 from jaxaffect.encoders.bert import Bert
 from jaxaffect.encoders.features import FrozenImageEncoder
-from jaxaffect.encoders.pretrained import bert_shape
+from jaxaffect.encoders.pretrained import bert_shape, load_bert
 from jaxaffect.encoders.tokenizer import load_tokenizer
 from jaxaffect.errors import UserError
 from jaxaffect.messages import say
 from jaxaffect.reports.scores import class_numbers
 from jaxaffect.training.devices import compute_dtype
+from jaxaffect.training.saved import SavedModel
 from jaxced.inputs import Batcher
 from jaxced.model import Ced
 from jaxced.objective import Debiased
 from jaxced.posts import Post, tokenise
 from jaxced.settings import NONE, Settings
+
+IMAGE_ENCODER = "image_encoder"  # The folder of a model's own copy.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,10 +35,34 @@ class Parts:
     text_folder: Path | None
     image_encoder: FrozenImageEncoder | None
 
-    def network(self, text_encoder: Callable[[Path, DTypeLike], Bert]) -> Debiased:
+    @classmethod
+    def named(cls, settings: Settings, classes: Sequence[str]) -> Self:
+        """With the encoders that the settings name."""
+        text, image = (None if n == NONE else hub.locate(n) for n in (settings.text_encoder, settings.image_encoder))
+        return cls(settings, classes, text, FrozenImageEncoder(image) if image else None)
+
+    @classmethod
+    def of(cls, saved: SavedModel) -> Self:
+        """A trained model's. An export holds its frozen image encoder, and so does a run that started from another."""
+        settings, encoder = Settings(**saved.run["settings"]), None
+        if settings.image_encoder != NONE:
+            own = saved.folder / IMAGE_ENCODER
+            name = str(own) if saved.is_export or settings.init_from else settings.image_encoder
+            encoder = FrozenImageEncoder(hub.locate(name))
+            if encoder.key != saved.run["inputs"]["image encoder"]:
+                raise UserError(
+                    f"{name}: has changed since the model in {saved.folder} was trained on its features. "
+                    "Restore those files, or train again."
+                )
+        return cls(settings, saved.run["classes"], None if settings.text_encoder == NONE else saved.assets, encoder)
+
+    def network(self, pretrained: bool = True) -> Debiased:
         dtype, rngs = compute_dtype(self.settings.precision), nnx.Rngs(self.settings.seed)
+        encoder = None
+        if folder := self.text_folder:
+            encoder = load_bert(folder, dtype) if pretrained else Bert(bert_shape(folder), dtype, nnx.Rngs(0))
         model = Ced(
-            text_encoder(self.text_folder, dtype) if self.text_folder else None,
+            encoder,
             self.image_encoder.shape[1] if self.image_encoder else None,
             len(self.classes),
             heads=self.settings.heads,
@@ -60,10 +87,6 @@ class Parts:
             return None
         tokenizer, max_tokens = load_tokenizer(self.text_folder), bert_shape(self.text_folder).max_tokens
         return lambda examples: tokenise(examples, tokenizer, max_tokens, self.settings.target == "in_place")
-
-
-def open_image_encoder(name: str) -> FrozenImageEncoder | None:
-    return None if name == NONE else FrozenImageEncoder(hub.locate(name))
 
 
 def require_images(examples: Sequence[Example], data: str, way_out: str) -> None:

@@ -9,6 +9,7 @@ from jaxaffect.ranges import COUNT, NOT_NEGATIVE, POSITIVE, SHARE
 from jaxaffect.training.settings import TrainerSettings
 
 NONE = "none"
+ARCHITECTURE = ("text_encoder", "image_encoder", "target", "heads")  # The keys that shape the network.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Settings(TrainerSettings):
     warmup: Annotated[float, SHARE] = 0.1
     max_grad_norm: Annotated[float, POSITIVE] = 1.0
     kinds: str = "all"  # "all" takes what the data has. Kinds that are named must be there.
-    keep_together: Literal["none", "sentence", "original"] = "none"  # Which examples always share a step.
+    keep_together: Literal["none", "sentence", "original"] = "original"  # Which examples always share a step.
 
     def __post_init__(self) -> None:
         if self.text_encoder == self.image_encoder == NONE:

@@ -13,21 +13,24 @@ from jaxaffect.data.examples import Example
 from jaxaffect.data.posts import POSTS
 from jaxaffect.data.sources import Data, describe
 from jaxaffect.encoders import hub
-from jaxaffect.encoders.pretrained import load_bert
 from jaxaffect.encoders.tokenizer import copy_tokenizer
 from jaxaffect.errors import UserError
 from jaxaffect.reports.scores import class_numbers
 from jaxaffect.storage import PathLike, atomic
+from jaxaffect.training.devices import shares_of
+from jaxaffect.training.hosts import fill_cache
 from jaxaffect.training.loop import Task
 from jaxaffect.training.optimizers import adamw
 from jaxaffect.training.prediction import classification_validator
 from jaxaffect.training.runs import describe_run, run, start_devices, training_splits
+from jaxaffect.training.saved import SavedModel
+from jaxaffect.training.warm_start import carry_over, inherit
 from jaxaffect.training.workdir import Workdir
 from jaxced.classifier import forward
 from jaxced.inputs import PredictionBatches, TrainingBatches
 from jaxced.objective import objective, scalars_at
-from jaxced.parts import Parts, open_image_encoder, report_masked, require_images
-from jaxced.settings import NONE, Settings
+from jaxced.parts import IMAGE_ENCODER, Parts, report_masked, require_images
+from jaxced.settings import ARCHITECTURE, NONE, Settings
 
 
 def train(
@@ -38,36 +41,49 @@ def train(
     *,
     images: PathLike | None = None,
     classes: Sequence[str] | None = None,
+    profile: bool = False,
 ) -> dict[str, Any]:
     """Trains, or resumes the run in `workdir`. The scores that it returns are the best checkpoint's, on validation."""
     settings = _with_absolute_folders(load_settings(Settings, "ced", config, overrides))
-    mesh, name, directory = start_devices(settings), describe(data), Workdir(workdir)
+    mesh, name = start_devices(settings), describe(data)
+    source = SavedModel(settings.init_from, "jaxced") if settings.init_from else None
+    earlier = Parts.of(source) if source else None
+    if earlier:
+        settings = inherit(settings, earlier.settings, ARCHITECTURE, overrides)
     dataset = POSTS.open(data, images, classes, lone_split="train")
     splits = training_splits(dataset, name, settings, same=lambda example: example.text or example.image)
     splits["train"] = _of_kinds(splits["train"], settings.named_kinds, name)
     if settings.image_encoder != NONE:
         require_images(splits["train"], name, "To train on the text alone, add --config.image_encoder=none.")
         report_masked({key: (sum(e.image is None for e in split), len(split)) for key, split in splits.items()})
-    text_folder = None if settings.text_encoder == NONE else hub.locate(settings.text_encoder)
-    parts = Parts(settings, dataset.classes, text_folder, open_image_encoder(settings.image_encoder))
+    if source and earlier:
+        parts = dataclasses.replace(earlier, settings=settings, classes=dataset.classes)
+        model: Any = functools.partial(_from_earlier, parts, earlier, source)
+    else:
+        model = (parts := Parts.named(settings, dataset.classes)).network
     inputs = {"image encoder": parts.image_encoder and parts.image_encoder.key}
     description = describe_run("jaxced", settings, dataset.classes, splits, inputs)
-    task = functools.partial(_task, parts, splits["train"], splits["validation"], directory, mesh)
-    return run(directory, description, task, settings, mesh)
+    task = functools.partial(_task, parts, model, splits["train"], splits["validation"], mesh)
+    return run(workdir, description, task, settings, mesh, profile)
 
 
-def _task(parts: Parts, training: list[Example], validation: list[Example], workdir: Workdir, mesh: Mesh) -> Task:
+def _task(
+    parts: Parts, model: Any, training: list[Example], validation: list[Example], mesh: Mesh, workdir: Workdir
+) -> Task:
     batcher, settings = parts.batcher(), parts.settings
     groups = [_group(settings.keep_together, example) for example in training]
-    batches = TrainingBatches(batcher, parts.posts(training, labelled=True), groups, settings, mesh.size)
-    held_out = PredictionBatches(batcher, parts.posts(validation), mesh.size)
+    shares = shares_of(mesh, settings.accumulate)
+    batches = TrainingBatches(batcher, parts.posts(training, labelled=True), groups, settings, shares)
+    held_out = PredictionBatches(batcher, parts.posts(validation), shares_of(mesh))
     if parts.text_folder and not workdir.assets.exists():
         with atomic(workdir.assets) as scratch:
             copy_tokenizer(parts.text_folder, scratch)
     if parts.image_encoder:
-        parts.image_encoder.store(example.image for example in (*training, *validation) if example.image)
+        if settings.init_from and not (workdir.path / IMAGE_ENCODER).exists():  # Its name may lead nowhere here.
+            hub.copy_image_encoder(parts.image_encoder.folder, workdir.path / IMAGE_ENCODER)
+        fill_cache(parts.image_encoder.store, [example.image for example in (*training, *validation) if example.image])
     return Task(
-        model=functools.partial(parts.network, load_bert),
+        model=model,
         loss=functools.partial(objective, settings),
         optimizer=adamw,
         batch=batches,
@@ -76,6 +92,12 @@ def _task(parts: Parts, training: list[Example], validation: list[Example], work
         steps=batches.steps,
         steps_per_epoch=batches.steps_per_epoch,
     )
+
+
+def _from_earlier(parts: Parts, earlier: Parts, source: SavedModel) -> Any:
+    _, weights = source.restore(functools.partial(earlier.network, pretrained=False))
+    fresh = [] if list(parts.classes) == list(earlier.classes) else ["classifier"]
+    return carry_over(parts.network(pretrained=False), weights, fresh)
 
 
 def _group(keep_together: str, example: Example) -> Hashable:

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 
 def call(main, words, capsys):
@@ -38,3 +39,11 @@ def run_offline(package, folder):
     command, options = [*without(package, "torch", "tensorflow"), "demo", "--json"], {"env": offline, "cwd": folder}
     refused = subprocess.run(command, capture_output=True, text=True, **options)
     return refused, json.loads(subprocess.check_output([*command, "--tiny"], **options))
+
+
+def wait_for(condition, process):
+    """Until the condition holds, which it must do before the process ends."""
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.005)

@@ -10,6 +10,7 @@ from hypothesis import settings
 
 _CACHE = tempfile.mkdtemp(prefix="jaxaffect-tests-")
 os.environ.update(JAXAFFECT_CACHE=_CACHE, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="4")
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"  # Many tests compile the same small programs.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from jaxaffect.buckets import written
 from jaxaffect.data.image_cells import file_name
 from jaxaffect.data.sources import named_splits
 from jaxaffect.data.tables import SUFFIXES
@@ -13,7 +14,7 @@ from jaxaffect.errors import UserError
 from jaxaffect.storage import PathLike, atomic
 
 
-def check_output(out: PathLike, source: Any) -> Path:
+def check_output(out: PathLike, source: Any) -> None:
     """Refuses, before any work is done, a file that could not be written or that is the input."""
     path = Path(out)
     if path.suffix.lower() not in SUFFIXES or path.is_dir():
@@ -23,13 +24,12 @@ def check_output(out: PathLike, source: Any) -> Path:
         inputs = list(named_splits(inputs[0]).values())
     if path.resolve() in map(Path.resolve, inputs):
         raise UserError(f"{path}: is the input, and would be overwritten. Give --out another name.")
-    return path
 
 
-def write_rows(rows: Sequence[dict[str, Any]], path: Path) -> None:
+def write_rows(rows: Sequence[dict[str, Any]], out: PathLike) -> None:
     columns = list(dict.fromkeys(name for row in rows for name in row))
-    suffix = path.suffix.lower()
-    with atomic(path) as scratch:
+    suffix = Path(out).suffix.lower()
+    with written(out) as path, atomic(path) as scratch:
         if suffix == ".parquet":
             _write_parquet({name: [_without_pixels(row.get(name)) for row in rows] for name in columns}, scratch)
             return

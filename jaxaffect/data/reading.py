@@ -4,12 +4,14 @@ import dataclasses
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from jaxaffect import buckets
 from jaxaffect.data import records
 from jaxaffect.data.examples import Dataset, Example
 from jaxaffect.data.labels import SENTIMENTS, name_labels, spell
 from jaxaffect.data.sources import Data
 from jaxaffect.data.splits import choose_split
 from jaxaffect.data.tables import Readers, Table, as_text
+from jaxaffect.data.tfds_files import beam_runner
 from jaxaffect.errors import UserError, suggest
 from jaxaffect.storage import PathLike
 
@@ -29,18 +31,26 @@ class Reader:
         self, data: Data, images: PathLike | None = None, classes: Classes = None, lone_split: str | None = None
     ) -> Dataset:
         """The data set by way of records: the user's own, or ones prepared here and cached by content."""
-        dataset = self.read(data, images, classes, lone_split)
+        dataset = self.read(data := buckets.local(data), images, classes, lone_split)
         return dataset if records.is_records(data) else records.cached(dataset)
 
-    def prepare(self, data: Data, out: PathLike, *, images: PathLike | None = None, classes: Classes = None) -> Any:
-        """Checks every row, writes TFDS records to the folder `out`, and returns what they hold."""
-        records.write_records(self.read(data, images, classes), out)
-        return records.read_records(out).summary()
+    def prepare(
+        self, data: Data, out: PathLike, *, images: PathLike | None = None, classes: Classes = None, beam: Any = None
+    ) -> Any:
+        """Checks every row, writes TFDS records to the folder `out`, and returns what they hold.
+
+        `beam` is the flags of an Apache Beam pipeline, as one string, whose workers then write the files.
+        """
+        runner = beam_runner(beam) if beam is not None else {}
+        with buckets.written(out) as folder:
+            records.write_records(self.read(data, images, classes), folder, runner)
+            return records.read_records(folder).summary()
 
     def read(
         self, data: Data, images: PathLike | None = None, classes: Classes = None, lone_split: str | None = None
     ) -> Dataset:
         """Reads and checks every row of every split."""
+        data, images = buckets.local(data), buckets.local(images)
         if records.is_records(data):
             return records.read_records(data)
         tables = {split: read() for split, read in self.find(data, lone_split, True).items()}
@@ -56,6 +66,7 @@ class Reader:
         self, data: Data, split: str | None = None, images: PathLike | None = None
     ) -> tuple[list[dict[str, Any]], list[Example]]:
         """One split's rows as they were given, and an example for each. Labels are not looked at."""
+        data, images = buckets.local(data), buckets.local(images)
         if records.is_records(data):
             splits = records.read_records(data).splits
             examples = splits[choose_split(splits, split)]

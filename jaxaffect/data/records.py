@@ -5,13 +5,10 @@ RECORDS/            the examples, which `tfds.builder_from_directory` opens
   images/           a second TFDS data set that holds each distinct image once
 """
 
-import contextlib
 import functools
-import io
 import itertools
 import os
-import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -20,6 +17,7 @@ import numpy as np
 
 from jaxaffect.data.examples import KINDS, Dataset, Example, content_key
 from jaxaffect.data.pictures import Picture
+from jaxaffect.data.tfds_files import open_tfds, write_tfds
 from jaxaffect.errors import UserError
 from jaxaffect.storage import PathLike, atomic, cache_dir, fingerprint, read_versioned, write_json
 
@@ -46,7 +44,7 @@ def cached(dataset: Dataset) -> Dataset:
     return read_records(path)
 
 
-def write_records(dataset: Dataset, path: PathLike) -> None:
+def write_records(dataset: Dataset, path: PathLike, runner: Mapping[str, Any] | None = None) -> None:
     """Writes to a new or empty folder. An image that cannot be decoded is left out, and its examples have none."""
     import tensorflow_datasets as tfds
 
@@ -56,7 +54,7 @@ def write_records(dataset: Dataset, path: PathLike) -> None:
     if path.exists() and (path.is_file() or any(path.iterdir())):
         raise UserError(f"{path}: already holds something else. Choose another folder, or delete this one.")
     pictures = readable_pictures(dataset)
-    encode = functools.partial(_encode, {picture: row for row, picture in enumerate(pictures)})
+    encode = functools.partial(_encode, {picture.key: row for row, picture in enumerate(pictures)})
     features = {
         **{name: tfds.features.Text() for name in (*_TEXTS, "target", "image_key", "region_key")},
         **dict.fromkeys(("target_start", "target_end", "image_row", "region_row", "fold"), np.int64),
@@ -64,10 +62,11 @@ def write_records(dataset: Dataset, path: PathLike) -> None:
         "kind": tfds.features.ClassLabel(names=KINDS),
     }
     with atomic(path) as scratch:
-        _write_tfds(scratch, features, dataset.splits, encode, EXAMPLES_PER_SHARD)
+        write = functools.partial(write_tfds, version=FORMAT_VERSION, runner=runner or {})
+        write(scratch, features, dataset.splits, encode, EXAMPLES_PER_SHARD)
         if pictures:
             image_features = {"key": tfds.features.Text(), "image": tfds.features.Tensor(shape=(), dtype=np.str_)}
-            _write_tfds(scratch / "images", image_features, {"images": pictures}, _encode_picture, IMAGES_PER_SHARD)
+            write(scratch / "images", image_features, {"images": pictures}, _encode_picture, IMAGES_PER_SHARD)
         manifest = {"classes": dataset.classes, "splits": list(dataset.splits), "source": key}
         write_json(scratch / MANIFEST, {"format_version": FORMAT_VERSION, **manifest})
 
@@ -86,9 +85,9 @@ def read_records(path: PathLike) -> Dataset:
     manifest = read_versioned(path / MANIFEST, FORMAT_VERSION)
     try:
         classes = tuple(manifest["classes"])
-        images = _open_tfds(path / "images", "images") if (path / "images").is_dir() else None
+        images = open_tfds(path / "images", "images") if (path / "images").is_dir() else None
         decode = functools.partial(_decode, classes, images)
-        splits = {name: list(_open_tfds(path, name).map(decode)[:]) for name in manifest["splits"]}
+        splits = {name: list(open_tfds(path, name).map(decode)[:]) for name in manifest["splits"]}
     except (OSError, RuntimeError, ValueError, KeyError) as error:
         raise UserError(f"{path}: the records are damaged ({error}). Delete them and prepare them again.") from error
     return Dataset(classes, splits)
@@ -98,11 +97,11 @@ def _key(dataset: Dataset) -> str:
     return fingerprint([FORMAT_VERSION, dataset.classes, {k: content_key(v) for k, v in dataset.splits.items()}])
 
 
-def _encode(image_rows: Mapping[Picture, int], example: Example) -> dict[str, Any]:
+def _encode(image_rows: Mapping[str, int], example: Example) -> dict[str, Any]:
     record = {name: getattr(example, name) for name in (*_TEXTS, "target", "label", "kind", "fold")}
     record["target_start"], record["target_end"] = example.span or (-1, -1)
     for name, picture in (("image", example.image), ("region", example.region)):
-        stored = (picture.key, image_rows[picture]) if picture and picture in image_rows else ("", -1)
+        stored = (picture.key, image_rows[picture.key]) if picture and picture.key in image_rows else ("", -1)
         record[f"{name}_key"], record[f"{name}_row"] = stored
     return record
 
@@ -128,44 +127,3 @@ def _decode(classes: Sequence[str], images: Any, record: dict[str, Any]) -> Exam
 
 def _encode_picture(picture: Picture) -> dict[str, Any]:
     return {"key": picture.key, "image": picture.read()}
-
-
-def _write_tfds(
-    path: Path,
-    features: dict[str, Any],
-    splits: Mapping[str, Sequence[Any]],
-    encode: Callable[[Any], dict[str, Any]],
-    shard_size: int,
-) -> None:
-    import tensorflow_datasets as tfds
-
-    def shard(items: Sequence[Any], start: int) -> Iterator[tuple[int, dict[str, Any]]]:
-        return enumerate(map(encode, items[start : start + shard_size]), start)
-
-    class Jaxaffect(tfds.core.ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
-        VERSION = tfds.core.Version(f"{FORMAT_VERSION}.0.0")
-
-        def _info(self) -> Any:
-            return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
-
-        def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, list[Any]]:
-            return {
-                name: [functools.partial(shard, items, start) for start in range(0, len(items), shard_size)]
-                for name, items in splits.items()
-            }
-
-    # TFDS writes under NAME/VERSION, and the data set is moved up from there.
-    path.mkdir()
-    builder = Jaxaffect(data_dir=path / "tfds", file_format="array_record")
-    with contextlib.redirect_stdout(io.StringIO()):  # TFDS announces its work on stdout, which is for results.
-        builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
-    for file in Path(builder.data_dir).iterdir():
-        file.rename(path / file.name)
-    shutil.rmtree(path / "tfds")
-
-
-def _open_tfds(path: Path, split: str) -> Any:
-    import grain
-    import tensorflow_datasets as tfds
-
-    return grain.MapDataset.source(tfds.builder_from_directory(path).as_data_source(split))

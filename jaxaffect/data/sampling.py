@@ -7,10 +7,18 @@ import functools
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 Group = list[int]
+
+
+class Shares(NamedTuple):
+    """A batch is dealt into `total` equal shares, of which this process makes only its `own`."""
+
+    total: int = 1
+    own: slice = slice(None)
 
 
 class Sampler:

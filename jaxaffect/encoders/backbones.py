@@ -9,13 +9,13 @@ from jax.typing import DTypeLike
 
 from jaxaffect.encoders import hub
 from jaxaffect.encoders.preprocessing import IMAGENET, Colours, Preprocessing
-from jaxaffect.encoders.pretrained import vit_names, vit_shape
+from jaxaffect.encoders.pretrained import vit_config, vit_names, vit_shape
 from jaxaffect.encoders.resnet import ResNet, ResNetShape
 from jaxaffect.encoders.timm_names import ARCHITECTURES, resnet_names
 from jaxaffect.encoders.vit import Vit, VitShape
-from jaxaffect.encoders.weights import Names, load_weights
+from jaxaffect.encoders.weights import Names, load_weights, save_weights
 from jaxaffect.errors import UserError, suggest
-from jaxaffect.storage import read_json
+from jaxaffect.storage import read_json, write_json
 
 _HEAD_ARGUMENTS = {"global_pool", "num_classes", "drop_rate", "drop_path_rate"}  # None changes the stages.
 
@@ -80,3 +80,17 @@ class Backbone:
             return ResNet(shape, dtype, rngs) if isinstance(shape, ResNetShape) else Vit(shape, dtype, rngs)
 
         return load_weights(untrained, weights, self.names) if weights else untrained()
+
+    def save(self, module: nnx.Module, folder: Path, image_size: int) -> None:
+        """As a folder that timm or `transformers` loads, and `find` too."""
+        mean, deviation = self.colours
+        if isinstance(self.shape, ResNetShape):
+            name = next(name for name, shape in ARCHITECTURES.items() if shape == self.shape)
+            inputs = {"input_size": (3, image_size, image_size), "mean": mean, "std": deviation, "crop_pct": 1.0}
+            pretrained = inputs | {"crop_mode": "squash", "interpolation": "bilinear", "num_classes": 0}
+            write_json(folder / "config.json", {"architecture": name, "num_classes": 0, "pretrained_cfg": pretrained})
+        else:
+            inputs = {"size": {"height": image_size, "width": image_size}, "image_mean": mean, "image_std": deviation}
+            write_json(folder / "preprocessor_config.json", inputs | {"image_processor_type": "ViTImageProcessor"})
+            write_json(folder / "config.json", vit_config(self.shape))
+        save_weights(module, folder, self.names)

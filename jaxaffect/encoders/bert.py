@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from jaxaffect.encoders.dropout import NO_DROPOUT, Dropout
 from jaxaffect.encoders.layers import FeedForward, SelfAttention, layer_norm
+from jaxaffect.encoders.remat import run_layer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,7 +43,7 @@ class BertLayer(nnx.Module):
 
 class Bert(nnx.Module):
     def __init__(self, shape: BertShape, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
-        self.shape = shape
+        self.shape, self.remat = shape, False
         self.words = nnx.Embed(shape.vocabulary, shape.width, rngs=rngs)
         self.positions = nnx.Embed(shape.positions, shape.width, rngs=rngs)
         self.token_types = nnx.Embed(shape.token_types, shape.width, rngs=rngs)
@@ -61,5 +62,5 @@ class Bert(nnx.Module):
         x = dropout(self.norm(x + self.token_types.embedding[0]))
         mask = jnp.expand_dims(segments[:, :, None] == segments[:, None, :], 1)
         for layer in self.layers:
-            x = layer(x, mask, dropout)
+            x = run_layer(layer, x, mask, dropout, remat=self.remat)
         return x.reshape(*tokens.shape, -1)

@@ -57,7 +57,7 @@ class FeatureCache(Generic[Item]):
             for item, arrays in self._encode(missing):
                 for path, array in zip(self._paths(item), arrays, strict=True):
                     with atomic(path) as scratch:
-                        np.save(scratch, array)
+                        scratch.write_bytes(np.asarray(array, np.float32).tobytes())
                 bar.update()
         self._encoder = None
 
@@ -66,14 +66,16 @@ class FeatureCache(Generic[Item]):
         found, missing = {}, []
         for item in dict.fromkeys(items):
             try:
-                found[item] = tuple(np.load(path, mmap_mode="r") for path in self._paths(item))
-            except (OSError, ValueError, EOFError):
+                # Bare values, not .npy: its header is read by `ast`, which fails in threads on Python 3.11.
+                files = zip(self._paths(item), self._outputs.values(), strict=True)
+                found[item] = tuple(np.memmap(path, np.float32, "r", shape=shape) for path, shape in files)
+            except (OSError, ValueError):
                 missing.append(item)
         return found | dict(self._encode(missing))
 
     def _paths(self, item: Item) -> list[Path]:
         name = self._name(item)
-        return [self._folder / name[:2] / f"{name}-{output}.npy" for output in self._outputs]
+        return [self._folder / name[:2] / f"{name}-{output}.f32" for output in self._outputs]
 
     def _encode(self, items: Sequence[Item]) -> Iterator[tuple[Item, Arrays]]:
         if not items:
@@ -118,7 +120,7 @@ def _touch(path: Path) -> bool:
 def _evict(room: int, keep: Collection[Path]) -> None:
     """Deletes the least recently used files until those outside `keep` fit in `room` bytes."""
     others = []
-    for path in cache_dir("features").glob("*/*/[!.]*.npy"):
+    for path in cache_dir("features").glob("*/*/[!.]*.f32"):
         if path not in keep:
             with contextlib.suppress(FileNotFoundError):  # Another run may be evicting too.
                 others.append((path.stat(), path))

@@ -27,6 +27,7 @@ class FrozenImageEncoder:
 
     def __init__(self, folder: Path) -> None:
         preprocessing, shape = Preprocessing.load(folder), vit_shape(folder)
+        self.folder, self.preprocessing = folder, preprocessing
         across, down = (side // shape.patch for side in preprocessing.crop)
         self.shape = (1 + down * across, shape.width)
         self.key = fingerprint([weights_key(folder), dataclasses.astuple(shape), dataclasses.astuple(preprocessing)])

@@ -1,9 +1,11 @@
 """Finds an encoder's files, by its name on the Hugging Face Hub or in a folder."""
 
+import shutil
 from pathlib import Path
 
 from jaxaffect.errors import UserError
 from jaxaffect.messages import Bar
+from jaxaffect.storage import atomic
 
 # BERTweet's main branch has only pickled weights.
 REVISIONS = {"vinai/bertweet-base": "c90e62314c9035a85cd450ebaa4c986172aa57f1"}
@@ -44,6 +46,13 @@ def absolute(name: str) -> str:
     """A name by which a trained model finds its encoder from any folder."""
     folder = Path(name).expanduser()
     return str(folder.resolve()) if (folder / "config.json").is_file() else name
+
+
+def copy_image_encoder(folder: Path, destination: Path) -> None:
+    with atomic(destination) as scratch:
+        scratch.mkdir()
+        for path in (folder / "config.json", folder / "preprocessor_config.json", *folder.glob(WEIGHTS)):
+            shutil.copyfile(path, scratch / path.name)
 
 
 def _download(name: str) -> Path:

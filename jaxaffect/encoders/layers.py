@@ -23,8 +23,10 @@ def masked_softmax(scores: Float[Array, "... keys"], mask: Bool[Array, "... keys
 
 
 class SelfAttention(nnx.Module):
+    """cuDNN's fused kernel takes half precision, and cannot drop attention weights with a new mask at each step."""
+
     def __init__(self, width: int, heads: int, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
-        self.heads = heads
+        self.heads, self.has_fused_kernel, self.drops_weights = heads, False, True
         self.query = nnx.Linear(width, width, dtype=dtype, rngs=rngs)
         self.key = nnx.Linear(width, width, dtype=dtype, rngs=rngs)
         self.value = nnx.Linear(width, width, dtype=dtype, rngs=rngs)
@@ -40,6 +42,11 @@ class SelfAttention(nnx.Module):
         q, k, v = (
             project(x).reshape(rows, len(x) // rows, self.heads, -1) for project in (self.query, self.key, self.value)
         )
+        dropout = dropout if self.drops_weights else NO_DROPOUT
+        head_fits = q.shape[-1] % 8 == 0 and q.shape[-1] <= 128
+        if self.has_fused_kernel and dropout is NO_DROPOUT and q.dtype == jnp.bfloat16 and head_fits:
+            fused = jax.nn.dot_product_attention(q, k, v, mask=mask, implementation="cudnn")
+            return self.output(fused.reshape(x.shape))
         scores = jnp.einsum("rqhd,rkhd->rhqk", q, k) * q.shape[-1] ** -0.5
         weights = dropout(masked_softmax(scores, mask)).astype(v.dtype)
         return self.output(jnp.einsum("rhqk,rkhd->rqhd", weights, v).reshape(x.shape))

@@ -72,8 +72,12 @@ _ASSUMED = {"hidden_act": "gelu", "position_embedding_type": "absolute", "is_dec
 
 
 def load_bert(folder: Path, dtype: DTypeLike = jnp.float32) -> Bert:
-    shape, names = bert_shape(folder), TEXT_NAMES[_read_config(folder, TEXT_NAMES)["model_type"]]
-    return load_weights(lambda: Bert(shape, dtype, nnx.Rngs(0)), folder, names)
+    shape = bert_shape(folder)
+    return load_weights(lambda: Bert(shape, dtype, nnx.Rngs(0)), folder, bert_names(folder))
+
+
+def bert_names(folder: Path) -> Names:
+    return TEXT_NAMES[_read_config(folder, TEXT_NAMES)["model_type"]]
 
 
 def load_vit(folder: Path, dtype: DTypeLike = jnp.float32) -> Vit:
@@ -113,6 +117,19 @@ def vit_shape(folder: Path) -> VitShape:
         epsilon=config.get("layer_norm_eps", 1e-6 if dino else 1e-12),
         layer_scale=dino,
     )
+
+
+def vit_config(shape: VitShape) -> dict[str, Any]:
+    """The config.json that `vit_shape` reads as this shape."""
+    dino = {"model_type": "dinov2", "mlp_ratio": shape.hidden // shape.width, "use_mask_token": False}
+    return (dino if shape.layer_scale else {"model_type": "vit", "intermediate_size": shape.hidden}) | {
+        "hidden_size": shape.width,
+        "num_hidden_layers": shape.layers,
+        "num_attention_heads": shape.heads,
+        "patch_size": shape.patch,
+        "image_size": shape.grid * shape.patch,
+        "layer_norm_eps": shape.epsilon,
+    }
 
 
 def _read_config(folder: Path, supported: Mapping[str, Names]) -> dict[str, Any]:

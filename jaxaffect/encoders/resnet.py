@@ -14,6 +14,7 @@ from jax.typing import DTypeLike
 from jaxaffect.encoders.conv_norm import ConvNorm
 from jaxaffect.encoders.convolution import Maps
 from jaxaffect.encoders.dropout import NO_DROPOUT, Dropout
+from jaxaffect.encoders.remat import run_layer
 
 MakeConv = Callable[[int, int, int, int], ConvNorm]  # From inputs, outputs, size and stride.
 BRANCHES, BRANCH_WIDTH = 4, 26  # Res2Net's "26w4s": the width of a branch in the first stage.
@@ -90,6 +91,7 @@ def _halve(x: Maps) -> Maps:
 
 class ResNet(nnx.Module):
     def __init__(self, shape: ResNetShape, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
+        self.remat = False
         conv = functools.partial(ConvNorm, dtype=dtype, rngs=rngs)
         stem = [(3, 32, 3, 2), (32, 32, 3, 1), (32, 64, 3, 1)] if shape.deep else [(3, 64, 7, 2)]
         self.stem = nnx.List(conv(*layer) for layer in stem)
@@ -109,6 +111,6 @@ class ResNet(nnx.Module):
         outputs = []
         for stage in self.blocks:
             for block in stage:
-                x = block(x)
+                x = run_layer(block, x, remat=self.remat)
             outputs.append(x)
         return outputs

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float
 
 from jaxaffect.encoders.dropout import NO_DROPOUT, Dropout
 from jaxaffect.encoders.layers import FeedForward, SelfAttention, layer_norm
+from jaxaffect.encoders.remat import run_layer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +44,7 @@ class VitLayer(nnx.Module):
 
 class Vit(nnx.Module):
     def __init__(self, shape: VitShape, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
-        self.shape = shape
+        self.shape, self.remat = shape, False
         patch = (shape.patch, shape.patch, 3)
         self.patches = nnx.LinearGeneral(patch, shape.width, axis=(-3, -2, -1), dtype=dtype, rngs=rngs)
         self.class_token = nnx.Param(0.02 * rngs.normal((1, 1, shape.width)))
@@ -69,7 +70,7 @@ class Vit(nnx.Module):
         patches = images[:, : down * side, : across * side].reshape(batch, down, side, across, side, 3).swapaxes(2, 3)
         x = self.patches(patches.reshape(batch, down * across, side, side, 3))
         x = jnp.concatenate([self.class_token[...].repeat(batch, axis=0), x], axis=1) + self._positions(down, across)
-        return [x := layer(x, dropout) for layer in self.layers]
+        return [x := run_layer(layer, x, dropout, remat=self.remat) for layer in self.layers]
 
     def _positions(self, down: int, across: int) -> Float[Array, "1+patches width"]:
         grid, table = self.shape.grid, self.positions[0]

@@ -1,16 +1,16 @@
-"""A run's two Orbax checkpoints: the latest, to resume from, and the best on validation, to use."""
+"""Orbax checkpoints. They hold plain arrays, which any number of devices can take up."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
 import jax
-from flax import nnx
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+import numpy as np
 from orbax.checkpoint import v1 as ocp
 
 from jaxaffect.errors import UserError
-from jaxaffect.training.step import Tree, Weights, split
+from jaxaffect.training.step import Tree
 
 
 class Checkpoint:
@@ -18,44 +18,93 @@ class Checkpoint:
 
     def __init__(self, folder: Path, writable: bool = False) -> None:
         self._folder = folder
-        self._orbax = ocp.training.Checkpointer(
-            folder.absolute(),
-            preservation_policy=ocp.training.preservation_policies.LatestN(1),
-            cleanup_tmp_directories=writable,
-        )
+        with _reading(folder):
+            self._orbax = ocp.training.Checkpointer(
+                folder.absolute(),
+                context=_alone(),
+                preservation_policy=ocp.training.preservation_policies.LatestN(1),
+                cleanup_tmp_directories=writable,
+            )
+            self.step: int = self._orbax.latest.step if self._orbax.latest else 0  # 0 before the first save.
+            self.facts: Any = self._orbax.checkpointables_metadata().custom_metadata if self.step else None
+            if self.step and not self.facts:
+                raise ValueError("its metadata is missing")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._orbax.close()
-
-    @property
-    def step(self) -> int:
-        """The steps taken before the save, or 0 if there has been none."""
-        return self._orbax.latest.step if self._orbax.latest else 0
-
-    def facts(self) -> Any:
-        return self._orbax.checkpointables_metadata().custom_metadata if self.step else None
+        with _writing(self._folder):
+            self._orbax.close()
 
     def save(self, step: int, tree: Tree, facts: dict[str, Any]) -> None:
-        self._orbax.save(step, tree, force=True, overwrite=step == self.step, custom_metadata=facts)
+        """Returns once the arrays are copied. They are written in the background."""
+        with _writing(self._folder):
+            self._orbax.save_async(step, jax.device_get(tree), force=True, custom_metadata=facts)
+        self.step, self.facts = step, facts
 
-    def load(self, like: Tree, mesh: Mesh) -> Tree:
-        """The tree, with the structure of `like`, on every device of `mesh`, wherever it was saved."""
-        everywhere = NamedSharding(mesh, PartitionSpec())
-        abstract = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=everywhere), like)
-        try:
-            return self._orbax.load(self.step, abstract)
-        except Exception as error:  # TensorStore's errors come wrapped in a plain Exception.
-            cause = str(error).splitlines()[0][:200]
-            raise UserError(
-                f"{self._folder}: the checkpoint is damaged ({cause}). Restore it, or train again."
-            ) from error
+    def wait(self) -> None:
+        with _writing(self._folder):
+            self._orbax.wait()
+
+    def load(self, like: Tree) -> Tree:
+        """The tree as NumPy arrays, with the structure of `like`."""
+        with _reading(self._folder):
+            return self._orbax.load(self.step, _blank(like))
 
 
-def restore(build: Callable[[], nnx.Module], folder: Path, mesh: Mesh) -> tuple[nnx.GraphDef, Weights]:
-    """The model that `build` makes, with the weights of the checkpoint in `folder`."""
-    graph, shapes = split(nnx.eval_shape(build))
-    with Checkpoint(folder) as checkpoint:
-        return graph, checkpoint.load(shapes, mesh)
+def save_tree(folder: Path, tree: Tree) -> None:
+    with _writing(folder):
+        ocp.save(folder.absolute(), jax.device_get(tree))
+    forget_place(folder)
+
+
+def forget_place(folder: Path) -> None:
+    """Orbax notes the absolute path in its markers, which a shared model should not give away."""
+    for marker in folder.rglob("commit_success.txt"):
+        marker.write_text("Complete.\n")
+
+
+def load_tree(folder: Path, like: Tree) -> Tree:
+    with _reading(folder):
+        return ocp.load(folder.absolute(), _blank(like))
+
+
+def _blank(like: Tree) -> Tree:
+    return jax.tree.map(lambda leaf: np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape), like)
+
+
+def _alone() -> ocp.Context:
+    """Keeps Orbax from waiting for the run's other processes, which neither read nor write."""
+    context = ocp.Context()
+    if jax.process_count() > 1:
+        context.multiprocessing.primary_host = jax.process_index()
+        context.multiprocessing.active_processes = {jax.process_index()}
+        context.multiprocessing.barrier_sync_key_prefix = f"process{jax.process_index()}"
+    return context
+
+
+@contextlib.contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (PermissionError, MemoryError):
+        raise
+    except Exception as error:  # TensorStore's errors come wrapped in a plain Exception.
+        raise UserError(f"{folder}: the checkpoint is damaged ({_cause(error)}). Restore it from a copy.") from error
+
+
+@contextlib.contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"{folder}: the checkpoint could not be written ({_cause(error)}). Free some space on that disk, and run "
+            "the same command again. Earlier checkpoints are whole."
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    full = "No space left on device"
+    return full if full in str(error) else str(error).partition("\n")[0][:200]

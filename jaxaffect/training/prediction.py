@@ -10,8 +10,9 @@ from jax.sharding import Mesh
 
 from jaxaffect.messages import progress
 from jaxaffect.reports.scores import SCORES, classification_scores
+from jaxaffect.training.parallel import compile_forward, shard
 from jaxaffect.training.prefetch import prefetch
-from jaxaffect.training.step import Tree, Weights, compile_forward
+from jaxaffect.training.step import Tree, Weights
 
 Forward = Callable[[Any, Tree], Any]  # (model, one device's batch) -> arrays by example, among them `probabilities`.
 Validator = Callable[[nnx.GraphDef], Callable[[Weights], dict[str, float]]]
@@ -24,27 +25,27 @@ class Batches(Protocol):
     def __len__(self) -> int: ...
 
     def __call__(self, number: int) -> tuple[Tree, Sequence[int]]:
-        """A batch, and which example is in each of its slots whose label is not -1."""
+        """This process's shares of a batch, and the example in each slot of any process whose label is not -1."""
 
 
 class Predictor:
     def __init__(self, graph: nnx.GraphDef, forward: Forward, mesh: Mesh) -> None:
-        self._forward = compile_forward(graph, forward, mesh)
+        self._forward, self._mesh = compile_forward(graph, forward, mesh), mesh
 
     def __call__(self, weights: Weights, batches: Batches) -> Any:
         """`forward`'s outputs as NumPy arrays, in the examples' order."""
         order: list[int] = []
-        outputs, real = [], []
+        outputs = []
         with progress("predict", batches.examples, "example", leave=False) as bar:
             for batch, indices in prefetch(batches, 0, len(batches), batches.workers):
-                outputs.append(self._forward(weights, batch))
-                real.append(batch.labels.ravel() >= 0)
+                outputs.append(self._forward(weights, shard(batch, self._mesh)))
                 order += indices
                 if len(outputs) > 1:  # Waits one batch behind, so that the devices always have work.
                     outputs[-2] = jax.device_get(outputs[-2])
                 bar.update(len(indices))
-        slots = np.flatnonzero(np.concatenate(real))[np.argsort(order)]
-        return jax.tree.map(lambda *parts: np.concatenate(parts)[slots], *outputs)
+        joined, labels = jax.tree.map(lambda *parts: np.concatenate(parts), *jax.device_get(outputs))
+        slots = np.flatnonzero(labels >= 0)[np.argsort(order)]
+        return jax.tree.map(lambda array: array[slots], joined)
 
 
 def classification_validator(forward: Forward, batches: Batches, labels: Sequence[int], mesh: Mesh) -> Validator:

@@ -1,16 +1,23 @@
 """What every method's `train` does around the loop: choosing the splits, and starting or resuming a run."""
 
+import contextlib
 import dataclasses
+import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
+import jax
 from jax.sharding import Mesh
 
+from jaxaffect.buckets import scratch_folder
 from jaxaffect.data.examples import Dataset, Example, content_key
 from jaxaffect.data.splits import hold_out
 from jaxaffect.errors import UserError
 from jaxaffect.messages import say
-from jaxaffect.training.devices import data_mesh
+from jaxaffect.storage import PathLike, fingerprint
+from jaxaffect.training import hosts
+from jaxaffect.training.devices import check_batch_size, data_mesh
+from jaxaffect.training.interruptions import explained_failures
 from jaxaffect.training.loop import Task, fit
 from jaxaffect.training.process import keep_compiled_programs, keep_freed_memory
 from jaxaffect.training.settings import TrainerSettings
@@ -20,7 +27,9 @@ from jaxaffect.training.workdir import Workdir
 def start_devices(settings: TrainerSettings) -> Mesh:
     keep_freed_memory()
     keep_compiled_programs()
-    return data_mesh(settings.batch_size)
+    hosts.join()
+    check_batch_size(settings.batch_size, jax.device_count(), settings.accumulate)
+    return data_mesh()
 
 
 def training_splits(
@@ -56,11 +65,33 @@ def describe_run(
 
 
 def run(
-    workdir: Workdir, description: dict[str, Any], task: Callable[[], Task], settings: TrainerSettings, mesh: Mesh
+    workdir: PathLike,
+    description: dict[str, Any],
+    task: Callable[[Workdir], Task],
+    settings: TrainerSettings,
+    mesh: Mesh,
+    profile: bool = False,
 ) -> dict[str, Any]:
     """Starts or resumes the run. A finished one returns its stored result."""
-    with workdir.claim(description):
-        if result := workdir.read_result():
-            say(f"{workdir.path}: this run has already finished.")
+    with contextlib.ExitStack() as stack, explained_failures():
+        own = {"workdir": os.fspath(workdir), "settings": description["settings"], **description["inputs"]}
+        _check_all_agree(own)
+        # The other processes need no access to the work directory. What they would write goes to a scratch folder.
+        directory = Workdir(workdir if hosts.is_first() else stack.enter_context(scratch_folder()))
+
+        def claim() -> dict[str, Any] | None:
+            stack.enter_context(directory.claim(description))
+            return directory.read_result()
+
+        if result := hosts.ask_first(claim):
+            say(f"{workdir}: this run has already finished.")
             return result
-        return fit(task(), settings, workdir, mesh)
+        result = fit(task(directory), settings, directory, mesh, profile)
+        directory.write_result(result)
+        return result
+
+
+def _check_all_agree(own: dict[str, Any]) -> None:
+    first = hosts.ask_first(lambda: own)
+    if hosts.anywhere(fingerprint(first) != fingerprint(own)):
+        raise UserError("The processes differ in their settings, data or --workdir. Give them all the same command.")

@@ -17,6 +17,11 @@ class TrainerSettings:
     weight_decay: Annotated[float, NOT_NEGATIVE] = 0.01
     dropout: Annotated[float, SHARE] = 0.1
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    parallel: Literal["jit", "pmap"] = "jit"
+    accumulate: Annotated[int, COUNT] = 1  # The parts in which a step takes its batch.
+    remat: bool = False  # Computes each encoder layer again for its gradient, instead of keeping its activations.
+    attention: Literal["auto", "plain", "fused"] = "auto"  # "fused" gives up dropout on the attention weights.
+    init_from: str = ""  # A trained model to start from.
     checkpoint_every: Annotated[int, COUNT] = 1000  # Steps. Each validation saves too.
     select_on: Literal["accuracy", "balanced_accuracy", "macro_f1"] = "macro_f1"
     validation: Literal["given", "cut"] = "given"  # "cut" leaves the data's own validation split unseen.

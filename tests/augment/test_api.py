@@ -14,6 +14,7 @@ from augment.prompts import REWRITE
 from jaxaffect.data.records import read_records
 from jaxaffect.errors import UserError
 from tests.augment.server import completion, error, good_answer, question
+from tests.commands import wait_for
 
 
 def reversed_examples(result):
@@ -37,12 +38,9 @@ def start(posts, server, tmp_path, *flags):
 
 
 def kill_when(process, condition):
-    deadline = time.monotonic() + 120
-    while not condition() and process.poll() is None and time.monotonic() < deadline:
-        time.sleep(0.02)
+    wait_for(condition, process)
     process.kill()
     assert process.wait() == -9
-    assert condition()
 
 
 def test_each_example_gets_both_other_labels_and_nothing_is_paid_twice(ask, server):

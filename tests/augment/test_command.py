@@ -43,8 +43,11 @@ def test_the_offline_run_needs_no_pytorch_and_repeats_itself(sample, run, tmp_pa
 def test_the_rewrites_of_one_run_can_be_given_to_another(sample, run, tmp_path):
     first = run(sample, "first", pictures="keep")
     second = run(first["out"], "second", pictures="keep", rewrites=tmp_path / "first" / "rewrites.jsonl")
-    texts = [{(e.text, e.span, e.label, e.kind) for e in read_records(r["out"]).splits["train"]} for r in (first, second)]
+    texts = [
+        {(e.text, e.span, e.label, e.kind) for e in read_records(r["out"]).splits["train"]} for r in (first, second)
+    ]
     assert texts[0] == texts[1]
+    assert first["reversed"]["accepted"] == second["reversed"]["accepted"]
     assert second["splits"]["train"]["without_image"] == 0
 
 

@@ -15,7 +15,7 @@ VISION = TINY | {"image_size": 16, "patch_size": 8}
 
 
 def bert_tokenizer():
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"a cat dog sits runs here lovely awful".split()]
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "cat", "lovely", "awful"]
     return transformers.BertTokenizer({word: n for n, word in enumerate(words)}, model_max_length=32)
 
 
@@ -96,7 +96,7 @@ def test_a_local_captioner_describes_each_image_once(run, posts, tmp_path):
     result = run(posts, captioner=str(folder))
     assert by_id(result)["train-1"].caption.startswith("cat cat")
     assert len(list((tmp_path / "cache" / "captions").rglob("*.json"))) == 3
-    with pytest.raises(UserError, match="--captioner .* cannot be loaded"):
+    with pytest.raises(UserError, match=r"--captioner .* cannot be loaded"):
         run(posts, "other", captioner=str(posts))
 
 

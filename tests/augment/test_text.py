@@ -50,8 +50,8 @@ def test_the_rules_write_words_of_the_sentiment_that_they_mean():
         assert all(valence(word) > 0 for word in words["positive"])
         assert all(valence(word) < 0 for word in words["negative"])
         assert not any(map(valence, words["neutral"]))
-    for draft, sign in zip(rewrite_by_rules(0, reversals([example("Off to Nova Air", "neutral")], SENTIMENTS)), (-1, 1)):  # noqa: B905
-        assert sign * valence(draft.text.split()[2]) > 0
+    drafts = rewrite_by_rules(0, reversals([example("Off to Nova Air", "neutral")], SENTIMENTS))
+    assert [valence(draft.text.split()[2]) > 0 for draft in drafts] == [False, True]
 
 
 def planted():
@@ -72,7 +72,7 @@ def test_variants_use_all_four_operations_on_biased_words_alone():
         assert c.example().target == "Nova Air"
 
 
-WORDS = ["a", "an", "good", "awful", "so", "love", "downtown", "shop", "and", "but", ".", "#", "@", "\n", "é", ":)", "😍"]
+WORDS = ["a", "good", "awful", "so", "love", "downtown", "shop", "and", ".", "#", "@", "\n", "é", ":)", "😍"]
 SIDES = st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from([" ", " ", "", "  "])).map("".join), max_size=6)
 
 

@@ -3,8 +3,12 @@
 import shutil
 
 import datasets
+import jax
 import numpy as np
 import pytest
+import safetensors.numpy
+import timm
+import transformers
 from PIL import Image
 
 import jaxcausvsr
@@ -102,6 +106,29 @@ def test_a_trainable_backbone_with_folds_and_region_maps_needs_no_hub(run, photo
     _, scores, _ = run("evaluate", tmp_path / "run", "--data", data)
     assert scores["examples"] == scores["regions"]["examples"] == sum(row[-1] == 3 for row in rows)
     assert scores["trained_on_region_maps"]
+
+    assert run("export", tmp_path / "run", "--out", tmp_path / "export", "--safetensors")[0] == 0
+    encoder = timm.create_model(f"local-dir:{tmp_path / 'export' / 'encoder'}", pretrained=True)
+    stored = safetensors.numpy.load_file(tmp_path / "export" / "weights.safetensors")
+    np.testing.assert_array_equal(encoder.bn1.running_var, stored["encoder.stem.0.variance"])
+    np.testing.assert_array_equal(encoder.conv1.weight.detach().permute(2, 3, 1, 0), stored["encoder.stem.0.kernel"])
+
+
+def test_an_export_serves_and_starts_another_run(run, photos, trained, tmp_path):
+    assert run("export", trained[0], "--out", tmp_path / "export", "--serving", "--safetensors")[0] == 0
+    paths = [photos / "awe" / "3.png", photos / "joy" / "4.png"]
+    expected = jaxcausvsr.load(trained[0]).predict(paths, maps=True)
+    program = jax.export.deserialize(bytearray((tmp_path / "export" / "serving.jaxexport").read_bytes()))
+    served = program.call({"pixels": np.stack([Image.open(path).resize((32, 32), Image.BILINEAR) for path in paths])})
+    np.testing.assert_allclose(served["probabilities"][:, 0], [row["p_awe"] for row in expected], atol=1e-5)
+    np.testing.assert_allclose(served["map"], [row["map"] for row in expected], atol=1e-4)
+    assert transformers.AutoModel.from_pretrained(tmp_path / "export" / "encoder").config.hidden_size == 48
+
+    for name in ("awe", "joy"):
+        shutil.copytree(photos / name, tmp_path / "two" / name)
+    words = ["train", "--config", "quick", "--data", tmp_path / "two", "--workdir", tmp_path / "run"]
+    status, _, message = run(*words, f"--config.init_from={tmp_path / 'export'}", "--config.image_size=32")
+    assert status == 0 and "gcem, detectors, classifier" in message
 
 
 def test_a_class_with_no_readable_image(run, photos, tmp_path):

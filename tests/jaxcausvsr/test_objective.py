@@ -8,10 +8,12 @@ from PIL import Image
 
 from jaxaffect.data.examples import Dataset, Example
 from jaxaffect.data.pictures import Picture
+from jaxaffect.data.sampling import Shares
 from jaxaffect.encoders.preprocessing import IMAGENET
 from jaxaffect.errors import UserError
 from jaxaffect.training.optimizers import sgd
-from jaxaffect.training.step import merge, split, step_arguments
+from jaxaffect.training.parallel import step_arguments
+from jaxaffect.training.step import merge, split
 from jaxcausvsr.inputs import Batch, Batcher, TrainingBatches
 from jaxcausvsr.losses import surface_normal_loss
 from jaxcausvsr.model import CausVsr
@@ -116,7 +118,7 @@ def noise(seed):
 
 def test_crops_follow_the_step_and_not_the_devices():
     examples, settings = [Example(str(n), str(n), image=noise(n)) for n in range(6)], Settings(batch_size=8)
-    one, four = (TrainingBatches(Batcher(32, None), examples, range(6), settings, devices) for devices in (1, 4))
+    one, four = (TrainingBatches(Batcher(32, None), examples, range(6), settings, Shares(n)) for n in (1, 4))
     np.testing.assert_array_equal(one(3).inputs.ravel(), four(3).inputs.ravel())
     assert one(3).inputs.dtype == np.uint8 and sorted(one(3).labels[0]) == [-1, -1, 0, 1, 2, 3, 4, 5]
     assert not np.array_equal(*(one(step).inputs[one(step).labels == 0] for step in (3, 4)))

@@ -1,12 +1,16 @@
 """The commands and `jaxced.load`, as users call them."""
 
+import functools
 import json
 import shutil
 import subprocess
 
 import datasets
+import jax
 import numpy as np
 import pytest
+import transformers
+from orbax.checkpoint import v1 as ocp
 from PIL import Image
 
 import jaxced
@@ -154,8 +158,55 @@ def test_the_demo_with_no_hub_no_pytorch_and_no_tensorflow(tmp_path):
     refused, result = run_offline("jaxced", tmp_path)
     assert refused.returncode == 2 and "--tiny" in refused.stderr and "Traceback" not in refused.stderr
     assert len(read_csv(tmp_path / result["predictions"])) == 150
+    assert "<ins>" in (tmp_path / result["counterfactuals"]).read_text()
 
 
 @pytest.mark.parametrize("package", ["jaxced", "jaxcausvsr"])
 def test_help_needs_no_heavy_import(package):
     assert b"--config.KEY=VALUE" in subprocess.check_output([*without(package, "jax", "numpy"), "train", "--help"])
+
+
+def test_an_export_travels(run, sample, trained, model, tmp_path):
+    flags = ["--out", tmp_path / "first", "--data", sample, "--safetensors", "--serving"]
+    assert run("export", trained[0], *flags)[0] == 0
+    assert "already holds" in run("export", trained[0], *flags[:2])[2]
+    folder, rows = (tmp_path / "first").rename(tmp_path / "moved"), read_csv(sample / "test.csv")[:3]
+    assert str(sample) not in (folder / "export.json").read_text() + (card := (folder / "README.md").read_text())
+    assert f"| validation | {trained[1]['accuracy']:.4f} |" in card and "| test |" in card
+    expected = model.predict(rows, images=sample)
+    assert jaxced.load(folder).predict(rows, images=sample) == expected
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder / "encoder")
+    encoded = tokenizer([row["text"] for row in rows], padding="max_length", max_length=128, return_tensors="np")
+    is_target = np.zeros((3, 128), bool)
+    for n, row in enumerate(rows):
+        start = row["text"].index(row["target"])
+        is_target[n, encoded.char_to_token(n, start) : encoded.char_to_token(n, start + len(row["target"]) - 1) + 1] = 1
+    inputs = {
+        "tokens": encoded["input_ids"].astype(np.int32),
+        "segments": encoded["attention_mask"].astype(np.int32),
+        "is_target": is_target,
+        "pixels": np.stack([Image.open(sample / row["image"]).resize((32, 32), Image.BILINEAR) for row in rows]),
+        "has_image": np.ones(3, bool),
+    }
+    served = jax.export.deserialize(bytearray((folder / "serving.jaxexport").read_bytes())).call(inputs)
+    np.testing.assert_allclose(served["probabilities"], probabilities(expected), atol=1e-5)
+
+    bert = transformers.AutoModel.from_pretrained(folder / "encoder")
+    tuned = ocp.load(folder / "weights")["params"]["model"]["encoder"]["layers"]["1"]["feed_forward"]["up"]["kernel"]
+    np.testing.assert_array_equal(bert.encoder.layer[1].intermediate.dense.weight.detach().T, tuned)
+
+
+def test_a_model_starts_a_run_on_other_classes(run, sample, trained, tmp_path, write_csv):
+    rows = [row for row in read_csv(sample / "test.csv") if row["label"] != "neutral"]
+    data = write_csv("two.csv", *(row.values() for row in rows), header=rows[0])
+    words = ["train", "--config", "quick", "--data", data, "--images", sample, "--workdir", tmp_path / "run"]
+    words += [f"--config.init_from={trained[0]}", "--config.steps=1", "--config.learning_rate=1e-9"]
+    assert "Leave target out" in run(*words, "--config.target=apart")[2]
+    status, _, message = run(*words)
+    assert status == 0 and "start anew: classifier" in message
+    old, new = (ocp.load(next(path.glob("checkpoints/best/[0-9]*"))) for path in (trained[0], tmp_path / "run"))
+    old, new = old["params"]["model"], new["params"]["model"]
+    assert (old.pop("classifier")["bias"].shape, new.pop("classifier")["bias"].shape) == ((3,), (2,))
+    jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-6), old, new)
+    assert jaxced.load(tmp_path / "run").classes == ("negative", "positive")

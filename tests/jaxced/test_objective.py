@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 from jaxaffect.data.examples import Example
 from jaxaffect.data.packing import Grid
 from jaxaffect.data.pictures import Picture
+from jaxaffect.data.sampling import Shares
 from jaxaffect.encoders.pretrained import TEXT_NAMES, load_bert
 from jaxaffect.encoders.tokenizer import load_tokenizer
 from jaxaffect.errors import UserError
-from jaxaffect.training.step import step_arguments
+from jaxaffect.training.parallel import step_arguments
 from jaxced.batch import Batch
 from jaxced.inputs import Batcher, Shape, TrainingBatches
 from jaxced.losses import Samples, contrastive_loss
@@ -135,7 +136,7 @@ def test_a_run_compiles_one_shape_and_pads_little():
     rng = np.random.default_rng(0)
     sentences = [tuple(rng.integers(99, size=int(n))) for n in rng.normal(23, 6, 1000).clip(4)]
     posts = [Post(s, s, (1, 3)) for s in sentences for _ in range(rng.choice([1, 1, 2, 3]))]
-    batches = TrainingBatches(Batcher(True, None, ()), posts, [p.sentence for p in posts], Settings(epochs=2), 1)
+    batches = TrainingBatches(Batcher(True, None, ()), posts, [p.sentence for p in posts], Settings(epochs=2), Shares())
     segments = [batches(step).text.packed.segments for step in range(batches.steps)]
     assert len({array.shape for array in segments}) == 1
     assert np.mean(np.array(segments) > 0) > 0.9

@@ -82,3 +82,14 @@ def test_damaged_records_are_refused(written):
     next(written.glob("*train.array_record*")).write_bytes(b"oops")
     with pytest.raises(UserError, match="damaged"):
         records.read_records(written)
+
+
+@pytest.mark.slow
+def test_beam_writes_the_same_records_in_more_than_ten_shards(tmp_path, write_csv, monkeypatch):
+    pytest.importorskip("apache_beam")
+    monkeypatch.setattr(records, "EXAMPLES_PER_SHARD", 2)
+    Image.new("RGB", (4, 4)).save(tmp_path / "a.png")
+    rows = [(f"Post {n}", "a.png", "positive") for n in range(23)]
+    data = write_csv("train.csv", *rows, header=("text", "image", "label"))
+    POSTS.prepare(data, tmp_path / "beam", beam="--direct_num_workers=2 --direct_running_mode=multi_threading")
+    assert records.read_records(tmp_path / "beam") == POSTS.read(data)

@@ -56,7 +56,7 @@ def test_the_cache_keeps_to_its_limit_by_dropping_the_least_recently_used(folder
         return [p for p, features in encoder.features([RED, BLUE, green]).items() if isinstance(features, np.memmap)]
 
     encoder.store([RED, BLUE])
-    for path in (tmp_path / "cache").rglob("*.npy"):
+    for path in (tmp_path / "cache").rglob("*.f32"):
         os.utime(path, (1, 1))
     encoder.store([RED])
     encoder.store([green])

@@ -1,7 +1,10 @@
 """The trainer, on a model that belongs to neither method."""
 
 import dataclasses
-import json
+import resource
+import shutil
+import signal
+import time
 
 import jax
 import jax.numpy as jnp
@@ -11,51 +14,14 @@ import torch
 from flax import nnx
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from jaxaffect.axis import AXIS
 from jaxaffect.errors import UserError
 from jaxaffect.training.checkpoints import Checkpoint
-from jaxaffect.training.devices import data_mesh
-from jaxaffect.training.loop import Task, fit
+from jaxaffect.training.devices import check_batch_size
+from jaxaffect.training.means import share_of_mean
 from jaxaffect.training.optimizers import adamw, linear_schedule
-from jaxaffect.training.settings import TrainerSettings
 from jaxaffect.training.step import Weights, split
 from jaxaffect.training.workdir import Workdir
-
-SCALARS = {"learning_rate": 0.05, "head_rate_multiplier": 2.0, "weight_decay": 0.1, "max_grad_norm": 0.5}
-
-
-class Line(nnx.Module):
-    def __init__(self):
-        self.encoder = nnx.Linear(3, 1, rngs=nnx.Rngs(0))
-        self.seen = nnx.BatchStat(jnp.zeros(()))
-
-
-def noisy_loss(model, x, key, scalars):
-    model.seen[...] += jax.lax.psum(len(x), AXIS)
-    error = model.encoder(x)[:, 0] - x.sum(axis=1) + 0.1 * jax.random.normal(key, (len(x),))
-    draws = jax.lax.all_gather(jax.random.uniform(key), AXIS)
-    return jnp.square(error).sum() / 8, {"examples": jnp.int32(len(x)), "spread": draws.std()}
-
-
-def batch(step):
-    return np.random.default_rng(step).standard_normal((4, 2, 3), np.float32)
-
-
-def validator(graph):
-    return lambda weights: {"macro_f1": -abs(float(weights.buffers["seen"]) - 64)}  # Best after 8 steps.
-
-
-TASK = Task(Line, noisy_loss, adamw, batch, lambda step: SCALARS, validator, steps=14, steps_per_epoch=4)
-
-
-def run(path, task=TASK):
-    path.mkdir(exist_ok=True)
-    return fit(task, TrainerSettings(checkpoint_every=3), Workdir(path), data_mesh())
-
-
-def logged(path, split_name):
-    lines = map(json.loads, Workdir(path).metrics.read_text().splitlines())
-    return [line for line in lines if line["split"] == split_name]
+from tests.line import SCALARS, TASK, Line, batch, logged, run
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +36,7 @@ def test_keeps_the_best_and_the_latest_with_state_that_has_no_gradient(unbroken)
     assert [line["step"] for line in logged(path, "validation")] == [4, 8, 12, 14]
     assert sorted(p.name for p in path.glob("checkpoints/*/*") if p.name.isdecimal()) == ["14", "8"]
     with Checkpoint(Workdir(path).best) as best:
-        weights = best.load(split(Line())[1], data_mesh())
+        weights = best.load(split(Line())[1])
     assert isinstance(weights, Weights) and weights.buffers["seen"] == 64
 
 
@@ -100,6 +66,78 @@ def test_a_stopped_run_keeps_its_last_good_checkpoint_and_resumes_exactly(tmp_pa
     assert logged(tmp_path, "train") == logged(unbroken[0], "train")
 
 
+@pytest.mark.parametrize(("number", "ending"), [(signal.SIGTERM, SystemExit), (signal.SIGINT, KeyboardInterrupt)])
+def test_a_signal_saves_the_step_that_is_under_way(tmp_path, unbroken, number, ending):
+    def scalars(step):
+        if step == 6:
+            signal.raise_signal(number)
+        return SCALARS
+
+    with pytest.raises(ending):
+        run(tmp_path, dataclasses.replace(TASK, scalars=scalars))
+    assert run(tmp_path, parallel="pmap")["resumed_from"] == 7
+    assert logged(tmp_path, "train") == logged(unbroken[0], "train")
+
+
+def test_a_best_checkpoint_that_a_kill_cut_short_is_saved_again(tmp_path):
+    run(tmp_path, dataclasses.replace(TASK, steps=8))
+    shutil.rmtree(Workdir(tmp_path).best / "8")
+    Workdir(tmp_path)._result.unlink()
+    (Workdir(tmp_path).latest / "6" / "state").mkdir(parents=True)  # What a kill leaves of a deletion.
+    assert run(tmp_path)["best_step"] == 8
+    with Checkpoint(Workdir(tmp_path).best) as best:
+        assert best.load(split(Line())[1]).buffers["seen"] == 64
+
+
+def test_accumulation_gives_the_whole_batchs_gradient_even_with_padding(tmp_path):
+    def loss(model, x, key, scalars):
+        real = x[:, 0] > -0.3
+        return share_of_mean(jnp.square(model.encoder(x)[:, 0] - x.sum(axis=1)), real), {"examples": real.sum()}
+
+    def losses(parts):
+        task = dataclasses.replace(TASK, loss=loss, batch=lambda step: batch(step).reshape(4 * parts, -1, 3), steps=3)
+        run(tmp_path / str(parts), task, accumulate=parts)
+        return [list(line.values())[2:] for line in logged(tmp_path / str(parts), "train")]
+
+    np.testing.assert_allclose(losses(2), losses(1), rtol=1e-5)
+
+
+def test_a_profile_is_recorded(tmp_path):
+    run(tmp_path, profile=True)
+    assert list(Workdir(tmp_path).tensorboard.glob("plugins/profile/*/*.xplane.pb"))
+
+
+def test_running_out_of_memory_says_what_to_change(tmp_path):
+    def greedy(model, x, key, scalars):
+        return jnp.sort(jax.random.uniform(key, (2**20, 2**20, 2**6)))[0, 0, 0], {"examples": jnp.int32(1)}
+
+    with pytest.raises(UserError, match=r"out of memory.*accumulate.*remat"):
+        run(tmp_path, dataclasses.replace(TASK, loss=greedy))
+
+
+def test_a_disk_that_takes_no_more_keeps_the_earlier_checkpoint(tmp_path):
+    class Wide(Line):
+        def __init__(self):
+            super().__init__()
+            self.ballast = nnx.BatchStat(nnx.Rngs(0).normal((2**18,)))
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def scalars(step):
+        if step == 7:
+            while not (Workdir(tmp_path).latest / "6").exists():
+                time.sleep(0.01)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (2**19, limits[1]))
+        return SCALARS
+
+    try:
+        with pytest.raises(UserError, match=r"could not be written.*Free some space"):
+            run(tmp_path, dataclasses.replace(TASK, model=Wide, scalars=scalars))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert run(tmp_path, dataclasses.replace(TASK, model=Wide))["resumed_from"] == 6
+
+
 def test_two_runs_cannot_share_a_directory(tmp_path):
     with Workdir(tmp_path).claim({}), pytest.raises(UserError, match="another run"), Workdir(tmp_path).claim({}):
         pass
@@ -113,7 +151,7 @@ def test_a_users_files_are_not_overwritten(tmp_path):
 
 def test_a_batch_that_the_devices_do_not_divide():
     with pytest.raises(UserError, match="batch_size=32"):
-        data_mesh(30)
+        check_batch_size(30, devices=4, accumulate=1)
 
 
 def test_adamw_matches_pytorch():

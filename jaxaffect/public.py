@@ -10,6 +10,7 @@ from typing import Any
 _MODULES = {
     "demo": "demonstration",
     "evaluate": "inference",
+    "export": "exporting",
     "load": "classifier",
     "predict": "inference",
     "prepare": "preparation",
