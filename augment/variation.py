@@ -19,7 +19,7 @@ class Variation:
 
     def __init__(self, training: Sequence[Example], synonyms: Synonyms | None, seed: int) -> None:
         self.biased_words = find_biased_words(training)
-        self._biased = {biased.word for biased in self.biased_words}
+        self._biased = {biased.word: biased for biased in self.biased_words}
         self._targets, self._synonyms, self._seed = target_spans(training), synonyms, seed
 
     def __call__(self, wanted: Sequence[Counterfactual]) -> Iterator[Draft | None]:
@@ -36,6 +36,7 @@ class Variation:
         if not biased:
             return {}
         draw.shuffle(biased)
+        biased.sort(key=lambda token: not self._biased[token.key].is_certain)  # A doubtful word only if need be.
         first, count = biased[0], max(1, round(RATE * sum(token.is_word for token in split)))
         operations = {"delete": [deleting(token) for token in biased if token is first or draw.random() < RATE]}
         if second := next((token for token in biased if token.key != first.key), None):

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import json
+import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
@@ -81,6 +82,7 @@ class CommandLine:
 
 def report(work: Callable[[], Mapping[str, Any]], command: str, as_json: bool) -> int:
     """Prints the work's result, or one message for a mistake, and returns the exit status."""
+    _hide_echoes()
     try:
         with stdout_to_stderr():
             result = work()
@@ -99,6 +101,16 @@ def report(work: Callable[[], Mapping[str, Any]], command: str, as_json: bool) -
     if not is_silent():
         print(json.dumps(result) if as_json else _as_text(result))
     return 0
+
+
+def _hide_echoes() -> None:
+    """When a checkpoint cannot be read or written, Orbax's threads and tasks each log the error that is raised too."""
+    import absl.logging
+
+    for logger in (absl.logging.get_absl_logger(), logging.getLogger("asyncio")):
+        logger.disabled = True
+    usual = sys.unraisablehook
+    sys.unraisablehook = lambda event: None if "Event loop is closed" in str(event.exc_value) else usual(event)
 
 
 def _split_overrides(argv: Sequence[str]) -> tuple[list[str], dict[str, str]]:

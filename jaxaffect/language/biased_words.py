@@ -11,7 +11,7 @@ from jaxaffect.data.examples import Example
 from jaxaffect.language.lexicon import is_negation, valence
 from jaxaffect.language.words import Span, Token, tokens
 
-FALSE_DISCOVERY_RATE = 0.05
+LEVEL = 0.05
 MIN_POSTS = 5
 
 
@@ -21,7 +21,12 @@ class BiasedWord(NamedTuple):
     posts: int  # That have the word.
     share: float  # Of those posts, the share with the label.
     usual_share: float  # The same among all posts.
-    p_value: float  # Adjusted for the number of tests.
+    q_value: float  # The false discovery rate at which it is found, by Benjamini and Hochberg's method.
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it still stands out once the number of tests is allowed for."""
+        return self.q_value <= LEVEL
 
 
 def target_spans(examples: Iterable[Example]) -> Mapping[str, Sequence[Span]]:
@@ -39,7 +44,7 @@ def is_context(token: Token, targets: Sequence[Span]) -> bool:
 
 
 def find_biased_words(examples: Sequence[Example]) -> list[BiasedWord]:
-    """Strongest first, by Fisher's exact test of each word with each label, under Benjamini-Hochberg control.
+    """Strongest first, the words that pass Fisher's exact test with some label. By chance, some always do.
 
     A post counts once, since its targets are not independent evidence. If their labels differ, the first stands for it.
     """
@@ -63,5 +68,5 @@ def find_biased_words(examples: Sequence[Example]) -> list[BiasedWord]:
     return [
         BiasedWord(words[w], str(labels[n]), int(totals[w]), shares[w][n], usual[n], float(adjusted[w, n]))
         for w, n in sorted(enumerate(p_values.argmin(axis=1)), key=p_values.__getitem__)
-        if adjusted[w, n] <= FALSE_DISCOVERY_RATE
+        if p_values[w, n] <= LEVEL
     ]

@@ -6,11 +6,14 @@ from vaderSentiment import vaderSentiment as vader
 
 NEGATIONS = frozenset({*vader.NEGATE, "no", "nobody"})
 INTENSIFIERS = frozenset(word for word, boost in vader.BOOSTER_DICT.items() if boost > 0)
+_MISSING = {"rip": -2.0, "condolences": -2.0, "victory": 2.5}  # Common in tweets, and not in VADER. Model-rated.
 
 
 @functools.cache
 def _analyser() -> vader.SentimentIntensityAnalyzer:
-    return vader.SentimentIntensityAnalyzer()
+    analyser = vader.SentimentIntensityAnalyzer()
+    analyser.lexicon |= _MISSING
+    return analyser
 
 
 def valence(word: str) -> float:

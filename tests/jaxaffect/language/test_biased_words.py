@@ -19,7 +19,7 @@ def posts(extra):
 
 
 def test_chance_alone_finds_nothing_even_where_posts_have_many_targets():
-    assert find_biased_words(posts(lambda label, draw: []) * 5) == []
+    assert not any(word.is_certain for word in find_biased_words(posts(lambda label, draw: []) * 5))
 
 
 def test_a_planted_word_is_found_and_sentiment_words_negations_and_targets_are_not():
@@ -28,11 +28,11 @@ def test_a_planted_word_is_found_and_sentiment_words_negations_and_targets_are_n
         return [f"Target{label}", {"negative": "never", "neutral": "", "positive": "great"}[label], *planted]
 
     examples = posts(extra)
-    (found,) = find_biased_words(examples)
+    (found,) = (word for word in find_biased_words(examples) if word.is_certain)
     assert (found.word, found.label) == ("downtown", "positive")
     cells = [("downtown" in e.text, e.label == "positive") for e in examples]
     table = [[cells.count((has, positive)) for positive in (True, False)] for has in (True, False)]
-    assert found.p_value == pytest.approx(61 * 3 * stats.fisher_exact(table, "greater").pvalue, abs=0)
+    assert found.q_value == pytest.approx(61 * 3 * stats.fisher_exact(table, "greater").pvalue, abs=0)
 
 
 def test_raw_and_pre_tokenised_tweets_have_the_same_words():
