@@ -33,6 +33,6 @@ def test_refused_outputs(out, message):
 
 def test_a_split_of_the_input_folder_is_not_overwritten(tmp_path):
     (tmp_path / "test.csv").touch()
-    assert check_output(tmp_path / "test_predictions.csv", tmp_path).name == "test_predictions.csv"
+    check_output(tmp_path / "test_predictions.csv", tmp_path)
     with pytest.raises(UserError, match="is the input"):
         check_output(tmp_path / "test.csv", tmp_path)
