@@ -1,6 +1,5 @@
 """CED's bare step in JAX, with random weights. `benchmarks.ced` runs it."""
 
-import functools
 import json
 import sys
 from collections.abc import Sequence
@@ -18,7 +17,7 @@ from jaxaffect.training.optimizers import adamw
 from jaxaffect.training.process import keep_compiled_programs, keep_freed_memory
 from jaxced.inputs import Batcher, TrainingBatches
 from jaxced.model import Ced
-from jaxced.objective import Debiased, objective, scalars_at
+from jaxced.objective import Debiased, Objective, scalars_at
 from jaxced.posts import Post
 from jaxced.settings import Settings
 
@@ -42,7 +41,7 @@ def main(path: str, steps: str, precision: str, keep_together: str) -> None:
     groups = [post.sentence for post in posts] if keep_together == "sentence" else range(len(posts))
     batches = TrainingBatches(Batcher(True, features, FEATURES), posts, groups, settings, Shares())
     model = Ced(Bert(ROBERTA_BASE, dtype, rngs), FEATURES[1], 3, heads=12, in_place=False, dtype=dtype, rngs=rngs)
-    loss, scalars = functools.partial(objective, settings), scalars_at(settings, steps=100, step=10)
+    loss, scalars = Objective.of(settings), scalars_at(settings, steps=100, step=10)
     time_jax(Debiased(model, model.width, rngs), loss, adamw, scalars, batches, int(steps))
 
 

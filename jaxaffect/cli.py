@@ -22,7 +22,7 @@ class Parser(argparse.ArgumentParser):
 class CommandLine:
     """A method adds its own options to the parsers in `commands`, and then calls `run`."""
 
-    def __init__(self, package: str, description: str, data_help: str) -> None:
+    def __init__(self, package: str, description: str, data_help: str, sweeps: str) -> None:
         self._package = package
         self._parser = Parser(prog=package, description=description)
         self._subparsers = self._parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -34,10 +34,23 @@ class CommandLine:
         prepare.add_argument("--beam", metavar="FLAGS", help="write with Apache Beam, as in --beam='--runner=NAME'")
 
         train = self._add("train", "Train a model, or resume the run in the work directory.")
-        train.epilog = f"Any key of the config can be set with {_OVERRIDE}KEY=VALUE, as in {_OVERRIDE}epochs=3."
-        train.add_argument("--config", required=True, help="paper, quick, best, or a Python file with get_config()")
-        train.add_argument("--workdir", required=True, metavar="DIR", help="where checkpoints and metrics go")
         train.add_argument("--profile", action="store_true", help="record a profiler trace of five steps")
+        sweep = self._add("sweep", "Train a config's variants over seeds and folds, and report them on one page.")
+        sweep.add_argument("sweep", metavar="SWEEP", help=f"{sweeps}, or a Python file with get_sweep()")
+        several = "; or NAME=DATA, or a folder of well-known data sets; may be repeated"
+        sweep.add_argument("--data", required=True, action="append", help=data_help + several)
+        sweep.add_argument("--seeds", type=int, default=3, metavar="N", help="default: 3")
+        sweep.add_argument("--tune", action="store_true", help="score on validation data, to choose settings")
+        sweep.add_argument("--shard", metavar="I/N", help="make only this part of the runs")
+        for command in (train, sweep):
+            command.epilog = f"Any key of the config can be set with {_OVERRIDE}KEY=VALUE, as in {_OVERRIDE}epochs=3."
+            command.add_argument("--config", required=True, help="paper, quick, best, or a file with get_config()")
+            command.add_argument("--workdir", required=True, metavar="DIR", help="where checkpoints and reports go")
+
+        audit = self._add("audit", "Look for shortcuts in a data set, and in models.")
+        audit.add_argument("data", metavar="DATA", help=data_help)
+        audit.add_argument("--out", required=True, metavar="FILE", help="ends in .html")
+        audit.add_argument("--model", action="append", help="a work directory or an export; repeat it to compare")
 
         evaluate = self._add("evaluate", "Score a model on a labelled split.")
         predict = self._add("predict", "Write a prediction for each row.")
@@ -49,16 +62,17 @@ class CommandLine:
         export.add_argument("--serving", action="store_true", help="add a program that runs with JAX alone")
         for command in (evaluate, predict, export):
             command.add_argument("model", metavar="MODEL", help="a work directory or an export")
+        for command in (evaluate, predict, export, audit):
             command.add_argument("--split", metavar="NAME", help="default: test, else validation, else the only one")
         for command in (train, evaluate, predict):
             command.add_argument("--data", required=True, help=data_help)
-        for command in (prepare, train, evaluate, predict, export):
+        for command in (prepare, train, sweep, audit, evaluate, predict, export):
             command.add_argument("--images", metavar="DIR", help="where the images are, if not beside the data")
-        for command in (prepare, train, evaluate, export):
+        for command in (prepare, train, sweep, audit, evaluate, export):
             help_text = "the classes in order, joined by commas; the labels 0, 1, ... stand for them"
             command.add_argument("--classes", metavar="NAMES", type=lambda names: names.split(","), help=help_text)
 
-        demo = self._add("demo", "Train, evaluate and predict on a built-in sample.")
+        demo = self._add("demo", "Train, predict and audit on a built-in sample.")
         demo.add_argument("--workdir", default=argparse.SUPPRESS, metavar="DIR", help="default: under runs/")
         demo.add_argument("--tiny", action="store_true", help="use tiny untrained encoders, and download nothing")
 
@@ -100,7 +114,7 @@ def report(work: Callable[[], Mapping[str, Any]], command: str, as_json: bool) -
         return 130
     if not is_silent():
         print(json.dumps(result) if as_json else _as_text(result))
-    return 0
+    return 1 if result.get("failed") else 0
 
 
 def _hide_echoes() -> None:
@@ -129,6 +143,9 @@ def _as_text(result: Mapping[str, Any], indent: str = "") -> str:
     for key, value in result.items():
         if isinstance(value, Mapping) and value:
             lines.append(f"{indent}{key}:\n{_as_text(value, indent + '  ')}")
+        elif isinstance(value, list) and value and isinstance(value[0], Mapping):
+            lines.append(f"{indent}{key}:")
+            lines += [f"{indent}  {', '.join(_as_text(item).splitlines())}" for item in value]
         else:
             lines.append(f"{indent}{key}: {round(value, 4) if isinstance(value, float) else value}")
     return "\n".join(lines)

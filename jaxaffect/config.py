@@ -6,7 +6,7 @@ import math
 import os
 import runpy
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
@@ -22,7 +22,15 @@ def load_settings(
     kind: type[Settings], method: str, config: Config, overrides: Mapping[str, Any] | None = None
 ) -> Settings:
     """A key that the config leaves out keeps the default that `kind`, a dataclass, gives it."""
-    given = _run_file(_find(method, config)) if isinstance(config, str | os.PathLike) else config
+    return kind(**read_values(kind, method, config, overrides))
+
+
+def read_values(kind: type, method: str, config: Config, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The keys that are set, each checked on its own."""
+    given = config
+    if isinstance(config, str | os.PathLike):
+        path = find_file(config, f"jaxaffect.configs.{method}", "config")
+        given, _ = call_in_file(path, "get_config", "return a ConfigDict")
     if not hasattr(given, "items"):
         raise UserError(f"{config}: the config is a {type(given).__name__}. Return a ConfigDict from get_config().")
     hints = get_type_hints(kind, include_extras=True)
@@ -30,30 +38,32 @@ def load_settings(
     for key in values:
         if key not in hints:
             raise UserError(f'config: there is no key "{key}". {suggest(key, hints)}')
-    return kind(**{key: _convert(key, value, hints[key]) for key, value in values.items()})
+    return {key: _convert(key, value, hints[key]) for key, value in values.items()}
 
 
-def _find(method: str, config: str | os.PathLike[str]) -> Path:
-    if Path(config).is_file():
-        return Path(config)
-    files = importlib.resources.files(f"jaxaffect.configs.{method}").iterdir()
-    shipped = {Path(file.name).stem: Path(str(file)) for file in files if not file.name.startswith("_")}
-    if config not in shipped:
-        raise UserError(f"{config}: is neither a file nor a shipped config. {suggest(str(config), sorted(shipped))}")
-    return shipped[str(config)]
+def find_file(name: str | os.PathLike[str], package: str, what: str) -> Path:
+    """The user's file, or else the one of that name in the package."""
+    if Path(name).is_file():
+        return Path(name)
+    files = (Path(str(file)) for file in importlib.resources.files(package).iterdir())
+    shipped = {file.stem: file for file in files if file.match("[!_]*.py")}
+    if name not in shipped:
+        raise UserError(f"{name}: is neither a file nor a shipped {what}. {suggest(str(name), sorted(shipped))}")
+    return shipped[str(name)]
 
 
-def _run_file(path: Path) -> Any:
+def call_in_file(path: Path, name: str, duty: str, finish: Callable[[Any], Any] = lambda x: x) -> tuple[Any, str]:
+    """What `finish` makes of the result of the file's function, and the file's docstring."""
     try:
-        get_config = runpy.run_path(str(path)).get("get_config")
-        config = get_config and get_config()
+        names = runpy.run_path(str(path))
+        result = finish(names[name]()) if name in names else None
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         place = f"{path}, line {lines[-1]}" if lines else path
-        raise UserError(f"{place}: {type(error).__name__}: {error}. Correct the config file.") from error
-    if get_config is None:
-        raise UserError(f"{path}: has no get_config(). Define it, and return a ConfigDict.")
-    return config
+        raise UserError(f"{place}: {type(error).__name__}: {error}. Correct the file.") from error
+    if name not in names:
+        raise UserError(f"{path}: has no {name}(). Define it, and {duty}.")
+    return result, names["__doc__"] or ""
 
 
 def _convert(key: str, value: Any, hint: Any) -> Any:

@@ -8,12 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 _MODULES = {
+    "audit": "auditing",
     "demo": "demonstration",
     "evaluate": "inference",
     "export": "exporting",
     "load": "classifier",
     "predict": "inference",
     "prepare": "preparation",
+    "sweep": "sweeping",
     "train": "training",
 }
 

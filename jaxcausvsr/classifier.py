@@ -1,6 +1,5 @@
 """A trained CausVSR model, loaded and ready to predict."""
 
-import functools
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from jaxaffect.data.examples import Example
 from jaxaffect.data.image_sets import to_examples
 from jaxaffect.data.pictures import UnreadableImageError
 from jaxaffect.data.tables import Row, Table
+from jaxaffect.data.views import WHOLE
 from jaxaffect.errors import UserError
 from jaxaffect.reports.heat_maps import overlay
 from jaxaffect.reports.scores import prediction_rows
@@ -28,22 +28,23 @@ from jaxcausvsr.inputs import Batch, PredictionBatches
 from jaxcausvsr.losses import to_unit_range
 from jaxcausvsr.model import CausVsr, of_class
 from jaxcausvsr.parts import Parts
-from jaxcausvsr.settings import Settings
 
 
 class Predictions(NamedTuple):
     probabilities: Float[Array, "images classes"]
     maps: Float[Array, "images h w"]  # From 0 to 1, over the whole image.
+    cam: Float[Array, "images down across"]  # The final classifier's activation map for the predicted class.
     readable: Bool[Array, " images"]
 
 
-def forward(settings: Settings, model: CausVsr, batch: Batch) -> Predictions:
+def forward(model: CausVsr, batch: Batch) -> Predictions:
     """The map is S, or for plain CAM the predicted class's activation map."""
     logits, activations, perceived = model(batch.inputs)
-    if perceived and not settings.classification_weight:  # The final classifier was never trained.
+    if perceived and not model.trains_classifier:
         logits = perceived.scores
-    maps = perceived.sentiment_map if perceived else of_class(activations, logits.argmax(axis=-1))
-    return Predictions(jax.nn.softmax(logits), to_unit_range(maps), batch.readable)
+    cam = to_unit_range(of_class(activations, logits.argmax(axis=-1)))
+    maps = to_unit_range(perceived.sentiment_map) if perceived else cam
+    return Predictions(jax.nn.softmax(logits), maps, cam, batch.readable)
 
 
 class Classifier:
@@ -54,7 +55,7 @@ class Classifier:
         self.settings, self.classes = self.parts.settings, tuple(self.parts.classes)
         graph, weights = saved.restore(lambda: configure(self.parts.network(), self.settings))
         self._weights = replicate(weights, self._mesh)
-        self._predictor = Predictor(graph, functools.partial(forward, self.settings), self._mesh)
+        self._predictor = Predictor(graph, forward, self._mesh)
 
     def predict(self, image: Any, *, maps: bool = False) -> Any:
         """The `prediction` and a `p_<class>` for each class: a dict for one image, or a list of them for many.
@@ -79,6 +80,11 @@ class Classifier:
     def outputs(self, examples: Sequence[Example]) -> Any:
         """`Predictions`, as NumPy arrays."""
         return self._predictor(self._weights, PredictionBatches(self.parts.batcher(), examples, shares_of(self._mesh)))
+
+    def keep_features(self, examples: Sequence[Example]) -> None:
+        """Caches a frozen backbone's features, for examples that will be seen again."""
+        if self.parts.frozen:
+            self.parts.frozen.store((example.image, WHOLE) for example in examples)
 
     def describe(self, examples: Sequence[Example], predictions: Any) -> list[dict[str, Any]]:
         rows = prediction_rows(predictions.probabilities, self.classes)

@@ -8,14 +8,15 @@ from jaxaffect.encoders.untrained import require_hub, write_tiny_vit
 from jaxaffect.messages import say
 from jaxaffect.storage import PathLike
 from jaxaffect.training.process import keep_freed_memory
-from jaxcausvsr.inference import evaluate, predict
+from jaxcausvsr.auditing import audit
+from jaxcausvsr.inference import predict
 from jaxcausvsr.sample import write_sample
 from jaxcausvsr.settings import Settings
 from jaxcausvsr.training import train
 
 
 def demo(workdir: PathLike = "runs/demo/causvsr", tiny: bool = False) -> dict[str, Any]:
-    """Trains `quick` and plain CAM on the built-in sample, and scores how often each map points at the true cause."""
+    """Trains `quick` and plain CAM on the built-in sample, and audits whether their maps point at the true cause."""
     keep_freed_memory()
     folder, overrides = Path(workdir), {}
     sample, runs = folder / "sample", folder / ("tiny-runs" if tiny else "runs")
@@ -26,11 +27,14 @@ def demo(workdir: PathLike = "runs/demo/causvsr", tiny: bool = False) -> dict[st
         overrides = {"backbone": write_tiny_vit(folder / "tiny-vit"), "image_size": 64}
     else:
         require_hub(load_settings(Settings, "causvsr", "quick").backbone)
-    result: dict[str, Any] = {}
-    for variant in ("causvsr", "cam"):
-        train("quick", sample, runs / variant, overrides | {"variant": variant})
-        scores = evaluate(runs / variant, sample)
-        result[variant] = {"accuracy": scores["accuracy"], "peak_in_true_region": scores["regions"]["pointing"]}
-    result["chance"] = {"peak_in_true_region": scores["regions"]["chance"]}
+    models = {variant: runs / variant for variant in ("causvsr", "cam")}
+    for variant, run in models.items():
+        train("quick", sample, run, overrides | {"variant": variant})
     out = predict(runs / "causvsr", sample, folder / "predictions.csv", maps=folder / "maps")["out"]
-    return result | {"model": str(runs / "causvsr"), "predictions": out, "maps": str(folder / "maps")}
+    audited = audit(sample, folder / "audit.html", list(models.values()), erased=8)
+    result: dict[str, Any] = {}
+    for variant, found in zip(models, audited["models"].values(), strict=True):
+        result[variant] = {"accuracy": found["accuracy"], "peak_in_true_region": found["region_pointing"]}
+    result["chance"] = {"peak_in_true_region": found["region_chance"]}
+    paths = {"model": runs / "causvsr", "predictions": out, "maps": folder / "maps", "audit": audited["report"]}
+    return result | {name: str(path) for name, path in paths.items()}

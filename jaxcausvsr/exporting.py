@@ -48,6 +48,7 @@ def export(
             network.encoder = nnx.data(network.encoder or parts.backbone.build(parts.assets, jnp.float32))
         if safetensors:
             write_safetensors(weights, folder)
+        if safetensors and not parts.backbone.is_own:
             parts.backbone.save(network.encoder, folder / "encoder", parts.settings.image_size)
         if serving:
             _write_serving(parts, network, folder)
@@ -56,7 +57,7 @@ def export(
 
 def _write_serving(parts: Parts, network: CausVsr, folder: Path) -> None:
     def one_image(pixels: UInt8[Array, "size size 3"]) -> dict[str, Array]:
-        probabilities, maps, _ = forward(parts.settings, network, Batch(pixels[None], None, None, None, None))
+        probabilities, maps, *_ = forward(network, Batch(pixels[None], None, None, None, None))
         return {"probabilities": probabilities[0], "map": maps[0]}
 
     network.eval()

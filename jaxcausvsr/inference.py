@@ -4,12 +4,11 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from jaxaffect.data.examples import Example, content_key
+from jaxaffect.data.examples import Dataset, Example, content_key
 from jaxaffect.data.image_sets import IMAGES
 from jaxaffect.data.outputs import check_output, write_rows
 from jaxaffect.data.sources import Data, describe
 from jaxaffect.data.splits import choose_split, hold_out
-from jaxaffect.data.views import WHOLE
 from jaxaffect.errors import UserError
 from jaxaffect.messages import say
 from jaxaffect.reports.heat_maps import write_overlays
@@ -30,12 +29,11 @@ def evaluate(
 ) -> dict[str, Any]:
     """Scores a model on one split, and its maps too where the data has region maps."""
     classifier = load(model)
-    splits = _splits(classifier, data, images, classes)
+    splits = splits_as_trained(classifier, IMAGES.open(data, images, classes), describe(data))
     split = choose_split(splits, split)
     examples = readable(splits[split], describe(data), split)
     labels = class_numbers(examples, classifier.classes)
-    if classifier.parts.frozen:
-        classifier.parts.frozen.store((example.image, WHOLE) for example in examples)
+    classifier.keep_features(examples)
     predictions = classifier.outputs(examples)
     result: dict[str, Any] = {"split": split, "classes": list(classifier.classes)}
     result |= classification_scores(labels, predictions.probabilities)
@@ -44,15 +42,12 @@ def evaluate(
     return result | {"trained_on_region_maps": classifier.saved.run["trained_on_region_maps"]}
 
 
-def _splits(
-    classifier: Classifier, data: Data, images: PathLike | None, classes: Sequence[str] | None
-) -> dict[str, list[Example]]:
+def splits_as_trained(classifier: Classifier, dataset: Dataset, name: str) -> dict[str, list[Example]]:
     """Data with partitions, and the data that the model was trained on, are cut as training cut them."""
-    dataset, settings = IMAGES.open(data, images, classes), classifier.settings
-    training = dataset.splits.get("train", [])
+    settings, training = classifier.settings, dataset.splits.get("train", [])
     if content_key(training) != classifier.saved.run["source"] and not any(example.fold for example in training):
         return dataset.splits
-    splits = dict(with_test_split(dataset, settings, describe(data)).splits)
+    splits = dict(with_test_split(dataset, settings, name).splits)
     if "validation" not in splits:
         splits["train"], splits["validation"] = hold_out(splits["train"], settings.validation_share, same_image)
     return splits

@@ -78,6 +78,7 @@ class CausVsr(nnx.Module):
         rngs, fused = nnx.Rngs(settings.seed), widths[settings.fusion_stage - 1]
         self.encoder, self.colours = encoder, colours
         self.stage, self.printed = settings.fusion_stage, settings.fusion == "printed"
+        self.trains_classifier = settings.classification_weight > 0
         self.perception = None if settings.variant == "cam" else Perception(widths[-1], classes, settings, dtype, rngs)
         joined = fused + (0 if self.perception is None else 1 if self.printed else fused)
         self.classifier = nnx.Linear(joined, classes, kernel_init=nnx.initializers.normal(0.01), rngs=rngs)

@@ -63,6 +63,8 @@ def train(
         backbone, weights = Parts.of(source).backbone, source.assets if settings.freeze_backbone else None
     else:
         backbone, weights = Backbone.find(settings.backbone, settings.pretrained)
+    if settings.freeze_backbone and backbone.is_own:
+        raise UserError(f"config: {settings.backbone} cannot be frozen. Add --config.freeze_backbone=false.")
     uses_regions = settings.region_maps and settings.variant == "causvsr" and settings.normal_weight > 0
     facts = {"trained_on_region_maps": uses_regions and any(example.region for example in splits["train"])}
     description = describe_run("jaxcausvsr", settings, dataset.classes, splits, inputs={}) | facts
@@ -100,7 +102,7 @@ def _task(parts: Parts, weights: Path | None, training: list[Example], validatio
         optimizer={"sgd": sgd, "adamw": adamw}[settings.optimizer],
         batch=batches,
         scalars=functools.partial(scalars_at, settings, batches.steps, batches.steps_per_epoch),
-        validator=classification_validator(functools.partial(forward, settings), held_out, labels, mesh),
+        validator=classification_validator(forward, held_out, labels, mesh),
         steps=batches.steps,
         steps_per_epoch=batches.steps_per_epoch,
         workers=WORKERS,

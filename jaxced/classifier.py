@@ -13,6 +13,7 @@ from jaxaffect.data import hugging_face
 from jaxaffect.data.examples import Example
 from jaxaffect.data.posts import COLUMNS, to_examples
 from jaxaffect.data.tables import Row, Table
+from jaxaffect.encoders.dropout import NO_DROPOUT
 from jaxaffect.errors import UserError
 from jaxaffect.reports.scores import prediction_rows
 from jaxaffect.storage import PathLike
@@ -24,7 +25,7 @@ from jaxaffect.training.saved import SavedModel
 from jaxced.batch import Batch
 from jaxced.inputs import PredictionBatches
 from jaxced.objective import Debiased
-from jaxced.parts import Parts, report_masked, require_images
+from jaxced.parts import Parts, report_masked, require_captions, require_images
 
 
 class Outputs(NamedTuple):
@@ -33,8 +34,12 @@ class Outputs(NamedTuple):
 
 
 def forward(debiased: Debiased, batch: Batch) -> Outputs:
-    _, logits = debiased.model(batch)
+    _, logits = debiased.model(batch, NO_DROPOUT)
     return Outputs(jax.nn.softmax(logits), batch.images.present if batch.images else jnp.zeros(len(logits), bool))
+
+
+def _attention(debiased: Any, batch: Batch) -> Any:
+    return debiased.model.attention(batch)
 
 
 class Classifier:
@@ -45,7 +50,8 @@ class Classifier:
         self.settings, self.classes = self.parts.settings, tuple(self.parts.classes)
         self.image_encoder, self._mesh = self.parts.image_encoder, data_mesh()
         graph, weights = saved.restore(lambda: configure(self.parts.network(pretrained=False), self.settings))
-        self._weights, self._predictor = replicate(weights, self._mesh), Predictor(graph, forward, self._mesh)
+        self._weights, self._graph = replicate(weights, self._mesh), graph
+        self._predictor = Predictor(graph, forward, self._mesh)
 
     def predict(self, text: Any, target: Any = None, image: Any = None, *, images: PathLike | None = None) -> Any:
         """The `prediction` and a `p_<class>` for each class: a dict for one post, or a list of them for many.
@@ -68,16 +74,29 @@ class Classifier:
         self, examples: Sequence[Example], data: str | None = None
     ) -> Float[np.ndarray, "examples classes"]:
         """If `data` says where the examples came from, a model that uses images minds those that are missing."""
+        if data and self.settings.captions:
+            require_captions(examples, data, "This model was trained with them.")
         data = data if self.image_encoder else None
         way_out = "This model was trained with images."
         if data:
             require_images(examples, data, way_out)
-        batches = PredictionBatches(self.parts.batcher(), self.parts.posts(examples), shares_of(self._mesh))
-        outputs = self._predictor(self._weights, batches)
+        outputs = self._predictor(self._weights, self._batches(examples))
         if data:
             require_images([e for e, saw in zip(examples, outputs.saw_image, strict=True) if saw], data, way_out)
             report_masked({"Prediction": (int((~outputs.saw_image).sum()), len(examples))})
         return outputs.probabilities
+
+    def attention(self, examples: Sequence[Example]) -> Any:
+        """What the model's own `attention` gives, for examples that fit one batch."""
+        return Predictor(self._graph, _attention, self._mesh)(self._weights, self._batches(examples))
+
+    def keep_features(self, examples: Sequence[Example]) -> None:
+        """Caches the images' features, for examples that will be seen again."""
+        if self.image_encoder:
+            self.image_encoder.store(example.image for example in examples if example.image)
+
+    def _batches(self, examples: Sequence[Example]) -> PredictionBatches:
+        return PredictionBatches(self.parts.batcher(), self.parts.posts(examples), shares_of(self._mesh))
 
 
 def load(path: PathLike) -> Classifier:

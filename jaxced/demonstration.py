@@ -1,6 +1,5 @@
 """`jaxced demo`."""
 
-import csv
 import json
 import subprocess
 import sys
@@ -13,14 +12,16 @@ from jaxaffect.errors import UserError
 from jaxaffect.messages import say
 from jaxaffect.storage import PathLike
 from jaxaffect.training.process import keep_freed_memory
-from jaxced.inference import evaluate, predict
+from jaxced.auditing import audit
+from jaxced.inference import predict
+from jaxced.probes import CONFLICTS
 from jaxced.sample import PLANTED_WORD, write_sample
 from jaxced.settings import Settings
 from jaxced.training import train
 
 
 def demo(workdir: PathLike = "runs/demo/ced", tiny: bool = False) -> dict[str, Any]:
-    """Augments the built-in sample, trains `quick`, and scores it on test and where the planted word misleads."""
+    """Augments the built-in sample, trains `quick` with and without CED, and audits the two."""
     keep_freed_memory()
     folder = Path(workdir)
     sample, run, out = folder / "sample", folder / ("tiny-run" if tiny else "run"), folder / "predictions.csv"
@@ -36,19 +37,16 @@ def demo(workdir: PathLike = "runs/demo/ced", tiny: bool = False) -> dict[str, A
         require_hub(settings.text_encoder, settings.image_encoder)
     records = folder / "records"
     gallery = _augment(sample, records)
+    plain = run.with_name(f"{run.name}-plain")
     train("quick", records, run, overrides)
-    scores = evaluate(run, sample)
+    say("For comparison, the same model with no counterfactuals and no contrastive loss.")
+    train("quick", records, plain, overrides | {"kinds": "original", "contrast_weight": 0})
     predict(run, sample, out)
-    with out.open(encoding="utf-8", newline="") as file:
-        misled = [row for row in csv.DictReader(file) if PLANTED_WORD in row["text"] and row["label"] != "positive"]
-    return {
-        "accuracy": scores["accuracy"],
-        "macro_f1": scores["macro_f1"],
-        "accuracy_where_planted_word_misleads": sum(row["prediction"] == row["label"] for row in misled) / len(misled),
-        "counterfactuals": gallery,
-        "model": str(run),
-        "predictions": str(out),
-    }
+    audited = audit(records, folder / "audit.html", [run, plain])
+    shown = {"accuracy": "accuracy", "macro_f1": "macro_f1", "accuracy_where_a_biased_word_misleads": CONFLICTS}
+    scores = [{key: found[name]["value"] for key, name in shown.items()} for found in audited["models"].values()]
+    paths = {"counterfactuals": gallery, "model": str(run), "predictions": str(out), "audit": audited["report"]}
+    return dict(zip(("ced", "plain"), scores, strict=True)) | paths
 
 
 def _augment(sample: Path, records: Path) -> str:

@@ -63,6 +63,7 @@ def export(
 def _write_serving(parts: Parts, network: Any, folder: Path) -> None:
     inputs: dict[str, jax.ShapeDtypeStruct] = {}
     frozen = parts.image_encoder
+    longest_target = SERVED_TOKENS if parts.settings.target == "paired" else SERVED_TARGET_TOKENS
     if parts.text_folder:
         length = min(SERVED_TOKENS, network.model.encoder.shape.max_tokens)
         inputs |= dict.fromkeys(("tokens", "segments"), jax.ShapeDtypeStruct((length,), jnp.int32))
@@ -74,17 +75,22 @@ def _write_serving(parts: Parts, network: Any, folder: Path) -> None:
 
     def one_post(pixels: Any = None, has_image: Any = None, **text: Array) -> dict[str, Array]:
         images = Images(vit(frozen.preprocessing.colours.normalise(pixels[None])), has_image[None]) if frozen else None
-        batch = Batch(_text(**text) if text else None, images, jnp.zeros(1, jnp.int32))
+        batch = Batch(_text(longest_target, **text) if text else None, images, jnp.zeros(1, jnp.int32))
         return {"probabilities": forward(network, batch).probabilities[0]}
 
     write_serving(one_post, inputs, folder)
 
 
-def _text(tokens: Int[Array, " length"], segments: Int[Array, " length"], is_target: Bool[Array, " length"]) -> Text:
+def _text(
+    longest_target: int,
+    tokens: Int[Array, " length"],
+    segments: Int[Array, " length"],
+    is_target: Bool[Array, " length"],
+) -> Text:
     """One post in one row: its sentence is segment 1, and a target that is encoded apart is segment 2."""
     places = jnp.arange(len(tokens))
     positions = places - (segments[:, None] == segments).argmax(axis=1)
-    count = jnp.arange(SERVED_TARGET_TOKENS)
+    count = jnp.arange(longest_target)
     target = Tokens((is_target.argmax() + count).clip(max=len(tokens) - 1), count < is_target.sum().clip(1))
     text = Text(Packed(tokens, positions, segments), Tokens(places, segments == 1), target)
     return jax.tree.map(lambda array: array[None], text)

@@ -29,10 +29,9 @@ def evaluate(
     classifier = load(model)
     splits = POSTS.open(data, images, classes).splits
     split = choose_split(splits, split)
-    examples = _with_shuffled_images(splits[split]) if shuffle_images else splits[split]
+    examples = with_shuffled_images(splits[split]) if shuffle_images else splits[split]
     labels = class_numbers(examples, classifier.classes)
-    if classifier.image_encoder:
-        classifier.image_encoder.store(example.image for example in examples if example.image)
+    classifier.keep_features(examples)
     scores = classification_scores(labels, classifier.probabilities(examples, describe(data)))
     return {"split": split, "classes": list(classifier.classes), **scores}
 
@@ -51,6 +50,7 @@ def predict(
     return {"examples": len(rows), "examples_per_second": len(rows) / seconds, "out": str(out)}
 
 
-def _with_shuffled_images(examples: Sequence[Example]) -> list[Example]:
-    shuffled = random.Random(0).sample([example.image for example in examples], len(examples))
-    return [dataclasses.replace(example, image=image) for example, image in zip(examples, shuffled, strict=True)]
+def with_shuffled_images(examples: Sequence[Example]) -> list[Example]:
+    """A caption goes with its image."""
+    others = random.Random(0).sample(examples, len(examples))
+    return [dataclasses.replace(e, image=o.image, caption=o.caption) for e, o in zip(examples, others, strict=True)]

@@ -1,5 +1,7 @@
 """CED's model (section III-D): the target attends to the sentence and to the image, and the two are fused."""
 
+from typing import Any
+
 import jax.numpy as jnp
 from flax import nnx
 from jax.typing import DTypeLike
@@ -9,7 +11,7 @@ from jaxaffect.encoders.bert import Bert
 from jaxaffect.encoders.dropout import NO_DROPOUT, Dropout
 from jaxaffect.encoders.layers import FeedForward, layer_norm, masked_softmax
 from jaxaffect.errors import UserError
-from jaxced.batch import Batch, Text
+from jaxced.batch import Batch
 
 
 class Attention(nnx.Module):
@@ -29,14 +31,17 @@ class Attention(nnx.Module):
         mask: Bool[Array, "batch keys"] | None,
         dropout: Dropout,
     ) -> Float[Array, "batch queries width"]:
-        q = self.query(queries).reshape(*queries.shape[:2], len(self.key), -1)
-        w_k, w_v, memory = (array[...].astype(q.dtype) for array in (self.key, self.value, memory))
-        # Eq. 6, multiplied from left to right. W_K and W_V then act on the few queries, never on the many keys.
-        q_k = jnp.einsum("bqhd,hed->bqhe", q * q.shape[-1] ** -0.5, w_k)
-        scores = jnp.einsum("bqhe,bke->bqhk", q_k, memory)
-        weights = dropout(masked_softmax(scores, None if mask is None else mask[:, None, None])).astype(q.dtype)
-        heads = jnp.einsum("bqhe,hed->bqhd", jnp.einsum("bqhk,bke->bqhe", weights, memory), w_v)
+        weights, dtype = self.weights(queries, memory, mask), self.query.dtype
+        mixed = jnp.einsum("bqhk,bke->bqhe", dropout(weights).astype(dtype), memory.astype(dtype))
+        heads = jnp.einsum("bqhe,hed->bqhd", mixed, self.value[...].astype(dtype))
         return self.output(heads.reshape(queries.shape))
+
+    def weights(self, queries: Array, memory: Array, mask: Array | None) -> Float[Array, "batch queries heads keys"]:
+        q = self.query(queries).reshape(*queries.shape[:2], len(self.key), -1)
+        # Eq. 6, multiplied from left to right. W_K and W_V then act on the few queries, never on the many keys.
+        q_k = jnp.einsum("bqhd,hed->bqhe", q * q.shape[-1] ** -0.5, self.key[...].astype(q.dtype))
+        scores = jnp.einsum("bqhe,bke->bqhk", q_k, memory.astype(q.dtype))
+        return masked_softmax(scores, None if mask is None else mask[:, None, None])
 
 
 class Fusion(nnx.Module):
@@ -91,13 +96,11 @@ class Ced(nnx.Module):
         self, batch: Batch, dropout: Dropout = NO_DROPOUT
     ) -> tuple[Float[Array, "batch width"], Float[Array, "batch classes"]]:
         """The final multimodal representation, and the logits."""
+        h_s, h_t, is_target = self._encode(batch, dropout)
         rows, masks = [], []
         if batch.text:
-            h_s, h_t, is_target = self._encode(batch.text, dropout)
             rows.append(self._attend(self.to_sentence, h_t, h_s, batch.text.sentence.mask, dropout))  # H_T→S
             masks.append(is_target)
-        else:
-            h_t, is_target = self.query[...].repeat(len(batch.labels), axis=0), jnp.ones((len(batch.labels), 1), bool)
         if batch.images:
             h_tv = self._attend(self.to_image, h_t, batch.images.patches, None, dropout)  # H_T→V
             rows.append(jnp.where(batch.images.present[:, None, None], h_tv, 0))
@@ -105,8 +108,22 @@ class Ced(nnx.Module):
         h = self.fusion(jnp.concatenate(rows, axis=1), jnp.concatenate(masks, axis=1), dropout)
         return h, self.classifier(h)  # eq. 10
 
-    def _encode(self, text: Text, dropout: Dropout) -> tuple[Array, Array, Array]:
+    def attention(self, batch: Batch) -> tuple[Float[Array, "batch tokens"] | None, Float[Array, "batch keys"] | None]:
+        """How the target attends to the sentence and to the image, as means over its tokens and the heads."""
+        h_s, h_t, is_target = self._encode(batch, NO_DROPOUT)
+
+        def mean(weights: Array) -> Array:
+            return weights.mean(axis=2).mean(axis=1, where=is_target[..., None])
+
+        return (
+            mean(self.to_sentence.weights(h_t, h_s, batch.text.sentence.mask)) if batch.text else None,
+            mean(self.to_image.weights(h_t, batch.images.patches, None)) if batch.images else None,
+        )
+
+    def _encode(self, batch: Batch, dropout: Dropout) -> tuple[Any, Array, Array]:
         """H_S, H_T, and which rows of H_T are not padding."""
+        if not (text := batch.text):
+            return None, self.query[...].repeat(len(batch.labels), axis=0), jnp.ones((len(batch.labels), 1), bool)
         hidden = self.encoder(*text.packed, dropout=dropout).reshape(-1, self.width)
         h_s, h_t, is_target = hidden[text.sentence.places], hidden[text.target.places], text.target.mask
         if self.in_place:

@@ -1,5 +1,8 @@
 """CED's objective (section III-E), for any module that returns a representation and logits."""
 
+import dataclasses
+from typing import Self
+
 import jax
 import jax.numpy as jnp
 from flax import nnx
@@ -30,26 +33,35 @@ class Debiased(nnx.Module):
         return z * jax.lax.rsqrt(jnp.square(z).sum(axis=-1, keepdims=True) + 1e-12)
 
 
-def objective(
-    settings: Settings, debiased: Debiased, batch: Batch, key: PRNGKeyArray, scalars: Scalars
-) -> tuple[Array, Metrics]:
-    """This device's share of L = L_s + λ L_c (eq. 12). Its anchors meet the samples of every device."""
-    h, logits = debiased.model(batch, Dropout(key, scalars["dropout"]))
-    h, real = h.astype(jnp.float32), batch.labels >= 0
-    classification = cross_entropy(logits, batch.labels)  # eq. 11
+@dataclasses.dataclass(frozen=True)
+class Objective:
+    """It holds only what shapes the program, so runs that differ in λ or τ share one."""
 
-    anchors = Samples(h, debiased.project(h), batch.labels, jax.lax.axis_index(AXIS) * len(h) + jnp.arange(len(h)))
-    everyone = jax.lax.all_gather(anchors, AXIS, tiled=True)
-    bounded = settings.contrast_form == "bounded"
-    losses = contrastive_loss(anchors, everyone, scalars["temperature"], adaptive=settings.adaptive, bounded=bounded)
-    contrast = share_of_mean(*losses)
+    adaptive: bool
+    bounded: bool
 
-    return classification + scalars["contrast_weight"] * contrast, {
-        "classification_loss": classification,
-        "contrastive_loss": contrast,
-        "accuracy": share_of_mean(logits.argmax(axis=-1) == batch.labels, real),
-        "examples": real.sum(),
-    }
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.adaptive, settings.contrast_form == "bounded")
+
+    def __call__(self, debiased: Debiased, batch: Batch, key: PRNGKeyArray, scalars: Scalars) -> tuple[Array, Metrics]:
+        """This device's share of L = L_s + λ L_c (eq. 12). Its anchors meet the samples of every device."""
+        h, logits = debiased.model(batch, Dropout(key, scalars["dropout"]))
+        h, real = h.astype(jnp.float32), batch.labels >= 0
+        classification = cross_entropy(logits, batch.labels)  # eq. 11
+
+        ids = jax.lax.axis_index(AXIS) * len(h) + jnp.arange(len(h))
+        anchors = Samples(h, debiased.project(h), batch.labels, ids)
+        everyone, temperature = jax.lax.all_gather(anchors, AXIS, tiled=True), scalars["temperature"]
+        losses = contrastive_loss(anchors, everyone, temperature, adaptive=self.adaptive, bounded=self.bounded)
+        contrast = share_of_mean(*losses)
+
+        return classification + scalars["contrast_weight"] * contrast, {
+            "classification_loss": classification,
+            "contrastive_loss": contrast,
+            "accuracy": share_of_mean(logits.argmax(axis=-1) == batch.labels, real),
+            "examples": real.sum(),
+        }
 
 
 def scalars_at(settings: Settings, steps: int, step: int) -> Scalars:

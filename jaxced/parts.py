@@ -12,6 +12,7 @@ from jaxaffect.data.examples import Example
 from jaxaffect.encoders import hub
 from jaxaffect.encoders.bert import Bert
 from jaxaffect.encoders.features import FrozenImageEncoder
+from jaxaffect.encoders.own import find_class
 from jaxaffect.encoders.pretrained import bert_shape, load_bert
 from jaxaffect.encoders.tokenizer import load_tokenizer
 from jaxaffect.errors import UserError
@@ -20,9 +21,8 @@ from jaxaffect.reports.scores import class_numbers
 from jaxaffect.training.devices import compute_dtype
 from jaxaffect.training.saved import SavedModel
 from jaxced.inputs import Batcher
-from jaxced.model import Ced
 from jaxced.objective import Debiased
-from jaxced.posts import Post, tokenise
+from jaxced.posts import Post, tokenise, tokenise_pairs
 from jaxced.settings import NONE, Settings
 
 IMAGE_ENCODER = "image_encoder"  # The folder of a model's own copy.
@@ -61,7 +61,7 @@ class Parts:
         encoder = None
         if folder := self.text_folder:
             encoder = load_bert(folder, dtype) if pretrained else Bert(bert_shape(folder), dtype, nnx.Rngs(0))
-        model = Ced(
+        model = find_class("model", self.settings.model)(
             encoder,
             self.image_encoder.shape[1] if self.image_encoder else None,
             len(self.classes),
@@ -85,8 +85,10 @@ class Parts:
     def _tokenise(self) -> Callable[[Sequence[Example]], list[Post]] | None:
         if self.text_folder is None:
             return None
-        tokenizer, max_tokens = load_tokenizer(self.text_folder), bert_shape(self.text_folder).max_tokens
-        return lambda examples: tokenise(examples, tokenizer, max_tokens, self.settings.target == "in_place")
+        tokenizer, shape = load_tokenizer(self.text_folder), bert_shape(self.text_folder)
+        if self.settings.target == "paired":
+            return lambda examples: tokenise_pairs(examples, tokenizer, shape, self.settings.captions)
+        return lambda examples: tokenise(examples, tokenizer, shape.max_tokens, self.settings.target == "in_place")
 
 
 def require_images(examples: Sequence[Example], data: str, way_out: str) -> None:
@@ -95,6 +97,14 @@ def require_images(examples: Sequence[Example], data: str, way_out: str) -> None
             f"{data}: no readable image was found. Name each post's "
             'file in an "image" column, and put the files beside the data, in images/ there, or in the folder that '
             f"--images names. {way_out}"
+        )
+
+
+def require_captions(examples: Sequence[Example], data: str, way_out: str) -> None:
+    if not any(example.caption for example in examples):
+        raise UserError(
+            f'{data}: has no captions. Add a "caption" column, or make them with `python -m augment --captioner`. '
+            + way_out
         )
 
 

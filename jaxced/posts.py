@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from jaxaffect.data.examples import Example
 from jaxaffect.data.pictures import Picture
+from jaxaffect.encoders.bert import BertShape
 from jaxaffect.encoders.tokenizer import Tokenizer, cut_around
 from jaxaffect.errors import UserError
 
@@ -12,7 +13,10 @@ Ids = tuple[int, ...]
 
 
 class Post(NamedTuple):
-    """A tokenised example. Its query is the tokens `span` of `target_in`: the sentence, or the target on its own."""
+    """A tokenised example. Its query is the tokens `span` of `target_in`: the sentence, or the target on its own.
+
+    In a pair, `sentence` holds both sentences, and the span is the second.
+    """
 
     sentence: Ids = ()
     target_in: Ids = ()
@@ -38,4 +42,18 @@ def tokenise(examples: Sequence[Example], tokenizer: Tokenizer, max_tokens: int,
             posts.append(Post(sentence, target, (0, len(target))))
         else:
             posts.append(Post(sentence, sentence, span or (0, 1)))
+    return posts
+
+
+def tokenise_pairs(examples: Sequence[Example], tokenizer: Tokenizer, shape: BertShape, captions: bool) -> list[Post]:
+    """The post, then the target and the caption as a second sentence, which may take half of the tokens."""
+    seconds = [f"{e.target} {e.caption if captions else ''}".strip() for e in examples]
+    firsts = tokenizer.encode([e.text for e in examples], [e.span for e in examples])
+    posts = []
+    for first, second, encoded in zip(firsts, seconds, tokenizer.encode(seconds, [None] * len(seconds)), strict=True):
+        (_, *words, end), _ = cut_around(encoded, shape.max_tokens // 2)
+        opening = [end] if shape.first_position else []  # RoBERTa and BERTweet part the two with two separators.
+        tail = (*opening, *words, end) if second else ()
+        ids = cut_around(first, shape.max_tokens - len(tail))[0] + tail
+        posts.append(Post(ids, ids, (len(ids) - len(tail), len(ids)) if tail else (0, 1)))
     return posts

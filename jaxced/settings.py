@@ -9,14 +9,17 @@ from jaxaffect.ranges import COUNT, NOT_NEGATIVE, POSITIVE, SHARE
 from jaxaffect.training.settings import TrainerSettings
 
 NONE = "none"
-ARCHITECTURE = ("text_encoder", "image_encoder", "target", "heads")  # The keys that shape the network.
+ARCHITECTURE = ("model", "text_encoder", "image_encoder", "target", "captions", "heads")  # They shape the network.
+CED, PAIR_MODEL = "jaxced.model:Ced", "jaxced.pair_model:PairModel"
 
 
 @dataclasses.dataclass(frozen=True)
 class Settings(TrainerSettings):
+    model: str = CED
     text_encoder: str = "vinai/bertweet-base"
     image_encoder: str = "google/vit-base-patch16-224-in21k"
-    target: Literal["apart", "in_place"] = "apart"
+    target: Literal["apart", "in_place", "paired"] = "apart"
+    captions: bool = False  # Adds the image's caption to the second sentence.
     heads: Annotated[int, COUNT] = 12
 
     contrast_weight: Annotated[float, NOT_NEGATIVE] = 0.8  # λ in eq. 12.
@@ -34,6 +37,10 @@ class Settings(TrainerSettings):
             raise UserError("config: text_encoder and image_encoder are both none. Name at least one.")
         if not (self.text_encoder and self.image_encoder):
             raise UserError('config: an encoder is empty. Give a name, a folder or "none".')
+        if self.captions and (self.target != "paired" or self.text_encoder == NONE):
+            raise UserError("config: captions go in a second sentence. Name a text_encoder, and set target=paired.")
+        if self.model == PAIR_MODEL and (self.target, self.image_encoder) != ("paired", NONE):
+            raise UserError("config: PairModel reads only a pair of sentences. Set target=paired, image_encoder=none.")
         for kind in self.named_kinds:
             if kind not in KINDS:
                 raise UserError(f'config: kinds cannot hold "{kind}". {suggest(kind, KINDS)}')

@@ -13,6 +13,7 @@ from jaxaffect.data.examples import Example
 from jaxaffect.data.posts import POSTS
 from jaxaffect.data.sources import Data, describe
 from jaxaffect.encoders import hub
+from jaxaffect.encoders.own import find_class
 from jaxaffect.encoders.tokenizer import copy_tokenizer
 from jaxaffect.errors import UserError
 from jaxaffect.reports.scores import class_numbers
@@ -28,8 +29,8 @@ from jaxaffect.training.warm_start import carry_over, inherit
 from jaxaffect.training.workdir import Workdir
 from jaxced.classifier import forward
 from jaxced.inputs import PredictionBatches, TrainingBatches
-from jaxced.objective import objective, scalars_at
-from jaxced.parts import IMAGE_ENCODER, Parts, report_masked, require_images
+from jaxced.objective import Objective, scalars_at
+from jaxced.parts import IMAGE_ENCODER, Parts, report_masked, require_captions, require_images
 from jaxced.settings import ARCHITECTURE, NONE, Settings
 
 
@@ -45,16 +46,16 @@ def train(
 ) -> dict[str, Any]:
     """Trains, or resumes the run in `workdir`. The scores that it returns are the best checkpoint's, on validation."""
     settings = _with_absolute_folders(load_settings(Settings, "ced", config, overrides))
+    find_class("model", settings.model)  # A mistake is reported before any slow work.
     mesh, name = start_devices(settings), describe(data)
     source = SavedModel(settings.init_from, "jaxced") if settings.init_from else None
     earlier = Parts.of(source) if source else None
     if earlier:
         settings = inherit(settings, earlier.settings, ARCHITECTURE, overrides)
     dataset = POSTS.open(data, images, classes, lone_split="train")
-    splits = training_splits(dataset, name, settings, same=lambda example: example.text or example.image)
-    splits["train"] = _of_kinds(splits["train"], settings.named_kinds, name)
+    splits = training_splits(dataset, name, settings, same_post)
+    splits["train"] = usable(splits["train"], settings, name)
     if settings.image_encoder != NONE:
-        require_images(splits["train"], name, "To train on the text alone, add --config.image_encoder=none.")
         report_masked({key: (sum(e.image is None for e in split), len(split)) for key, split in splits.items()})
     if source and earlier:
         parts = dataclasses.replace(earlier, settings=settings, classes=dataset.classes)
@@ -65,6 +66,20 @@ def train(
     description = describe_run("jaxced", settings, dataset.classes, splits, inputs)
     task = functools.partial(_task, parts, model, splits["train"], splits["validation"], mesh)
     return run(workdir, description, task, settings, mesh, profile)
+
+
+def same_post(example: Example) -> Hashable:
+    return example.text or example.image
+
+
+def usable(training: list[Example], settings: Settings, name: str) -> list[Example]:
+    """The examples that the settings train on. They must have what the model reads."""
+    training = _of_kinds(training, settings.named_kinds, name)
+    if settings.image_encoder != NONE:
+        require_images(training, name, "To train on the text alone, add --config.image_encoder=none.")
+    if settings.captions:
+        require_captions(training, name, "To train without them, add --config.captions=false.")
+    return training
 
 
 def _task(
@@ -84,7 +99,7 @@ def _task(
         fill_cache(parts.image_encoder.store, [example.image for example in (*training, *validation) if example.image])
     return Task(
         model=model,
-        loss=functools.partial(objective, settings),
+        loss=Objective.of(settings),
         optimizer=adamw,
         batch=batches,
         scalars=functools.partial(scalars_at, settings, batches.steps),

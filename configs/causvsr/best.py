@@ -1,18 +1,17 @@
+"""`quick` with more views of each image, and a wider neck.
+
+    jaxcausvsr train --config best --data DATA --workdir runs/best
+
+It has been neither tuned nor scored.
+"""
+
+from jaxaffect.configs.causvsr import quick
 from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:
-    config = ConfigDict()
-    config.backbone = "facebook/dinov2-small"
-    config.freeze_backbone = True
-    config.image_size = 224
-    config.views = 2
-    config.neck_width = 64
-    config.region_maps = False
-    config.optimizer = "adamw"
-    config.learning_rate = 1e-3
-    config.head_rate_multiplier = 1.0
-    config.weight_decay = 0.05
-    config.dropout = 0.2
-    config.epochs = 8
+    config = quick.get_config()
+    config.views = 6
+    config.neck_width = 128
+    config.epochs = 12
     return config

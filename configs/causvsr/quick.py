@@ -15,4 +15,5 @@ def get_config() -> ConfigDict:
     config.weight_decay = 0.05
     config.dropout = 0.2
     config.epochs = 8
+    config.select_on = "macro_f1"  # On a small, lopsided validation split, accuracy favours the larger class.
     return config

@@ -4,10 +4,13 @@ import dataclasses
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from flax import nnx
 from jax.typing import DTypeLike
 
 from jaxaffect.encoders import hub
+from jaxaffect.encoders.dropout import NO_DROPOUT
+from jaxaffect.encoders.own import find_class, names_class
 from jaxaffect.encoders.preprocessing import IMAGENET, Colours, Preprocessing
 from jaxaffect.encoders.pretrained import vit_config, vit_names, vit_shape
 from jaxaffect.encoders.resnet import ResNet, ResNetShape
@@ -21,15 +24,35 @@ _HEAD_ARGUMENTS = {"global_pool", "num_classes", "drop_rate", "drop_path_rate"} 
 
 
 @dataclasses.dataclass(frozen=True)
+class OwnShape:
+    """A user's own module, which is built as `CLASS(dtype=..., rngs=...)` and brings its own weights."""
+
+    name: str
+    widths: tuple[int, ...]
+
+    @classmethod
+    def of(cls, name: str) -> Self:
+        own, pixels = find_class("backbone", name), np.zeros((1, 64, 64, 3), np.float32)
+        module = own(dtype=np.float32, rngs=nnx.Rngs(0))
+        module.eval()
+        stages = nnx.eval_shape(lambda module: module.stages(pixels, NO_DROPOUT), module)
+        if [stage.ndim for stage in stages] != [4] * 4:
+            raise UserError(f"{name}: stages() must give four maps of shape [batch, h, w, channels]. They may repeat.")
+        return cls(name, tuple(stage.shape[-1] for stage in stages))
+
+
+@dataclasses.dataclass(frozen=True)
 class Backbone:
     """Everything about a backbone but its weights. A trained model stores it, and so needs no hub to load."""
 
-    shape: ResNetShape | VitShape
+    shape: Any  # A ResNetShape, a VitShape or an OwnShape.
     colours: Colours
 
     @classmethod
     def find(cls, name: str, pretrained: bool) -> tuple[Self, Path | None]:
         """The backbone, and the folder of its weights if they are wanted. timm's names describe an untrained one."""
+        if names_class(name):
+            return cls(OwnShape.of(name), IMAGENET), None
         architecture = name.removeprefix("timm/").partition(".")[0]
         if not pretrained and architecture in ARCHITECTURES and not Path(name).is_dir():
             return cls(ARCHITECTURES[architecture], IMAGENET), None
@@ -54,13 +77,17 @@ class Backbone:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """The reverse of `dataclasses.asdict`."""
-        shape = ResNetShape if "block" in stored["shape"] else VitShape
+        shape = ResNetShape if "block" in stored["shape"] else OwnShape if "name" in stored["shape"] else VitShape
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored["shape"].items()}
         return cls(shape(**fields), Colours(*map(tuple, stored["colours"])))
 
     @property
     def widths(self) -> tuple[int, ...]:
-        return self.shape.widths if isinstance(self.shape, ResNetShape) else (self.shape.width,) * 4
+        return (self.shape.width,) * 4 if isinstance(self.shape, VitShape) else self.shape.widths
+
+    @property
+    def is_own(self) -> bool:
+        return isinstance(self.shape, OwnShape)
 
     def stage_shape(self, stage: int, image_size: int) -> tuple[int, int, int]:
         side = (
@@ -72,8 +99,10 @@ class Backbone:
     def names(self) -> Names:
         return resnet_names(self.shape) if isinstance(self.shape, ResNetShape) else vit_names(self.shape)
 
-    def build(self, weights: Path | None, dtype: DTypeLike, seed: int = 0) -> ResNet | Vit:
+    def build(self, weights: Path | None, dtype: DTypeLike, seed: int = 0) -> nnx.Module:
         """With the weights in a folder, or with random ones for None."""
+        if self.is_own:
+            return find_class("backbone", self.shape.name)(dtype=dtype, rngs=nnx.Rngs(seed))
 
         def untrained() -> ResNet | Vit:
             shape, rngs = self.shape, nnx.Rngs(seed)

@@ -56,10 +56,12 @@ class Bert(nnx.Module):
         positions: Int[Array, "rows length"],
         segments: Int[Array, "rows length"],
         dropout: Dropout = NO_DROPOUT,
+        types: Int[Array, "rows length"] | None = None,
     ) -> Float[Array, "rows length width"]:
-        """A token attends only to the tokens of its own segment."""
+        """A token attends only to the tokens of its own segment. `types` is 1 in the second sentence of a pair."""
         x = self.words(tokens.ravel()) + self.positions(positions.ravel() + self.shape.first_position)
-        x = dropout(self.norm(x + self.token_types.embedding[0]))
+        typed = 0 if types is None or self.shape.token_types == 1 else types.ravel()  # RoBERTa has one type.
+        x = dropout(self.norm(x + self.token_types.embedding[typed]))
         mask = jnp.expand_dims(segments[:, :, None] == segments[:, None, :], 1)
         for layer in self.layers:
             x = run_layer(layer, x, mask, dropout, remat=self.remat)

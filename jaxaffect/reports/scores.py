@@ -9,27 +9,29 @@ from jaxtyping import Float
 from jaxaffect.data.examples import Example
 from jaxaffect.errors import UserError
 
-SCORES = ("accuracy", "balanced_accuracy", "macro_f1")
+SCORE_NAMES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "macro_f1": "macro-F1"}
+SCORES = tuple(SCORE_NAMES)
 
 
 def classification_scores(
     labels: Sequence[int], probabilities: Float[np.ndarray, "examples classes"]
 ) -> dict[str, Any]:
-    """The confusion matrix has a row for each true class.
-
-    As in scikit-learn, balanced accuracy averages over the classes that occur, and macro-F1 over those that occur or
-    are predicted.
-    """
+    """The confusion matrix has a row for each true class."""
     confusion = np.zeros((probabilities.shape[1],) * 2, int)
     np.add.at(confusion, (np.asarray(labels), probabilities.argmax(axis=1)), 1)
-    right, true, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    seen = true + predicted > 0
+    scores = {name: float(score) for name, score in scores_of(confusion).items()}
+    return {"examples": len(labels), **scores, "confusion": confusion.tolist()}
+
+
+def scores_of(confusion: Float[np.ndarray, "*many classes classes"]) -> dict[str, Float[np.ndarray, "*many"]]:
+    """As in scikit-learn, balanced accuracy averages over the classes that occur, and macro-F1 over those that occur or
+    are predicted.
+    """
+    right, true, predicted = confusion.diagonal(0, -2, -1), confusion.sum(axis=-1), confusion.sum(axis=-2)
     return {
-        "examples": int(true.sum()),
-        "accuracy": float(right.sum() / true.sum()),
-        "balanced_accuracy": float(np.mean(right[true > 0] / true[true > 0])),
-        "macro_f1": float(np.mean(2 * right[seen] / (true + predicted)[seen])),
-        "confusion": confusion.tolist(),
+        "accuracy": right.sum(axis=-1) / true.sum(axis=-1),
+        "balanced_accuracy": np.mean(right / true.clip(1), axis=-1, where=true > 0),
+        "macro_f1": np.mean(2 * right / (true + predicted).clip(1), axis=-1, where=true + predicted > 0),
     }
 
 

@@ -73,6 +73,7 @@ def fit(task: Task, settings: TrainerSettings, workdir: Workdir, mesh: Mesh, pro
                     bar.update(step - bar.n)
                 if scores := validate(state.weights) if ends_epoch else None:
                     writer.write(step, "validation", scores)
+                    scores.pop("confusion", None)
                 if saves or stops:
                     keeper.save(step, state, figures, scores)
                 if stops:

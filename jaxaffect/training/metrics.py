@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
@@ -30,8 +30,9 @@ class MetricWriter:
         self._file.close()
         self._tensorboard.close()
 
-    def write(self, step: int, split: str, values: Mapping[str, float]) -> None:
+    def write(self, step: int, split: str, values: Mapping[str, Any]) -> None:
         self._file.write(json.dumps({"step": step, "split": split, **values}).encode() + b"\n")
         self._file.flush()
-        scalars = [Summary.Value(tag=f"{split}/{name}", simple_value=value) for name, value in values.items()]
+        numbers = {name: value for name, value in values.items() if not isinstance(value, list)}
+        scalars = [Summary.Value(tag=f"{split}/{name}", simple_value=value) for name, value in numbers.items()]
         self._tensorboard.add_event(Event(wall_time=time.time(), step=step, summary=Summary(value=scalars)))

@@ -19,8 +19,10 @@ from jaxaffect.axis import AXIS
 from jaxaffect.training.step import Metrics, Scalars, TrainState, Tree, Weights, merge
 
 _STEP_INPUTS = (P(), P(AXIS), P(), P())
+_PROGRAMS_KEPT = 8  # So that the runs of a sweep which differ only in traced values share one.
 
 
+@functools.lru_cache(_PROGRAMS_KEPT)
 def compile_step(step: Callable[..., tuple[TrainState, Metrics]], mesh: Mesh, parallel: str = "jit") -> Any:
     """One device's (state, batch, seed and step, scalars) -> (state, metrics), for all devices.
 
@@ -45,6 +47,7 @@ def compile_step(step: Callable[..., tuple[TrainState, Metrics]], mesh: Mesh, pa
     return across_hosts
 
 
+@functools.lru_cache(_PROGRAMS_KEPT)
 def compile_forward(graph: nnx.GraphDef, forward: Callable[[Any, Tree], Tree], mesh: Mesh) -> Any:
     """(weights, batch) -> `forward`'s outputs and the labels, for all devices' slots and in every process."""
 

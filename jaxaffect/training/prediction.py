@@ -15,7 +15,7 @@ from jaxaffect.training.prefetch import prefetch
 from jaxaffect.training.step import Tree, Weights
 
 Forward = Callable[[Any, Tree], Any]  # (model, one device's batch) -> arrays by example, among them `probabilities`.
-Validator = Callable[[nnx.GraphDef], Callable[[Weights], dict[str, float]]]
+Validator = Callable[[nnx.GraphDef], Callable[[Weights], dict[str, Any]]]
 
 
 class Batches(Protocol):
@@ -49,12 +49,12 @@ class Predictor:
 
 
 def classification_validator(forward: Forward, batches: Batches, labels: Sequence[int], mesh: Mesh) -> Validator:
-    def for_graph(graph: nnx.GraphDef) -> Callable[[Weights], dict[str, float]]:
+    def for_graph(graph: nnx.GraphDef) -> Callable[[Weights], dict[str, Any]]:
         predictor = Predictor(graph, forward, mesh)
 
-        def validate(weights: Weights) -> dict[str, float]:
+        def validate(weights: Weights) -> dict[str, Any]:
             scores = classification_scores(labels, predictor(weights, batches).probabilities)
-            return {name: scores[name] for name in SCORES}
+            return {name: scores[name] for name in (*SCORES, "confusion")}
 
         return validate
 

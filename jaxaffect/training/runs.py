@@ -14,6 +14,7 @@ from jaxaffect.data.examples import Dataset, Example, content_key
 from jaxaffect.data.splits import hold_out
 from jaxaffect.errors import UserError
 from jaxaffect.messages import say
+from jaxaffect.reports.run_page import write_run_page
 from jaxaffect.storage import PathLike, fingerprint
 from jaxaffect.training import hosts
 from jaxaffect.training.devices import check_batch_size, data_mesh
@@ -21,7 +22,7 @@ from jaxaffect.training.interruptions import explained_failures
 from jaxaffect.training.loop import Task, fit
 from jaxaffect.training.process import keep_compiled_programs, keep_freed_memory
 from jaxaffect.training.settings import TrainerSettings
-from jaxaffect.training.workdir import Workdir
+from jaxaffect.training.workdir import REPORT, Workdir
 
 
 def start_devices(settings: TrainerSettings) -> Mesh:
@@ -85,10 +86,12 @@ def run(
 
         if result := hosts.ask_first(claim):
             say(f"{workdir}: this run has already finished.")
-            return result
-        result = fit(task(directory), settings, directory, mesh, profile)
-        directory.write_result(result)
-        return result
+        else:
+            result = fit(task(directory), settings, directory, mesh, profile)
+            if hosts.is_first():
+                write_run_page(directory.report, description, result, directory.metrics)
+            directory.write_result(result)
+        return result | {"report": f"{os.fspath(workdir).rstrip('/')}/{REPORT}"}
 
 
 def _check_all_agree(own: dict[str, Any]) -> None:

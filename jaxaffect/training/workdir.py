@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,13 @@ from jaxaffect.storage import PathLike, read_json, read_versioned, write_json
 from jaxaffect.training.locks import lock_bucket, lock_folder
 
 FORMAT_VERSION = 1
+REPORT = "report.html"
 _FREE_TO_CHANGE = ("parallel", "remat")  # Settings that leave the result as it is.
+
+
+def changed_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    changed = (key for key in now if before.get(key, now[key]) != now[key] and key not in _FREE_TO_CHANGE)
+    return [f"{key} was {before[key]} and is {now[key]}" for key in changed]
 
 
 class Workdir:
@@ -31,6 +37,7 @@ class Workdir:
         self.assets = path / "assets"  # What the model needs beside its weights, such as a tokenizer.
         self.metrics = path / "metrics.jsonl"
         self.tensorboard = path / "tensorboard"
+        self.report = path / REPORT
         self._run = path / "run.json"
         self._result = path / "result.json"
 
@@ -84,6 +91,7 @@ class Workdir:
             self.path / "image_encoder",
             self.tensorboard,
             self.metrics,
+            self.report,
             self._result,
         ]
         if self._run.exists():  # It stopped before its first checkpoint, so there is nothing to lose.
@@ -96,9 +104,7 @@ class Workdir:
 
     def _check_same(self, run: dict[str, Any]) -> None:
         stored = self._read_description()
-        before, now = stored["settings"], run["settings"]
-        changed = (key for key in now if before.get(key, now[key]) != now[key] and key not in _FREE_TO_CHANGE)
-        differences = [f"{key} was {before[key]} and is {now[key]}" for key in changed]
+        differences = changed_settings(stored["settings"], run["settings"])
         if stored["method"] != run["method"]:
             differences = [f"it is a {stored['method']} run"]
         differences = differences or [

@@ -1,6 +1,5 @@
 """What can be checked of GPUs and TPUs without one."""
 
-import functools
 import re
 
 import jax
@@ -43,7 +42,7 @@ def ced(dtype, remat):
         return configure(jaxced.objective.Debiased(inner, 32, rngs), settings)
 
     batch = Batcher(True, lambda pictures: {}, (5, 8)).batch([[Post((1, 2, 3), (1, 2))]] * 4, Shape(2, Grid(1, 8), 2))
-    loss = functools.partial(jaxced.objective.objective, settings)
+    loss = jaxced.objective.Objective.of(settings)
     return model, loss, jaxced.objective.scalars_at(settings, 1, 0), batch
 
 

@@ -16,6 +16,7 @@ from jaxaffect.encoders.untrained import write_tiny_vit
 from jaxaffect.errors import UserError
 from jaxcausvsr.cli import main
 from tests.commands import call, read_csv, run_offline
+from tests.pages import Page
 
 COLOURS = {"awe": (40, 60, 220), "fear": (30, 30, 30), "joy": (240, 220, 40)}
 
@@ -131,6 +132,30 @@ def test_an_export_serves_and_starts_another_run(run, photos, trained, tmp_path)
     assert status == 0 and "gcem, detectors, classifier" in message
 
 
+def test_the_audit_erases_what_the_map_shows(run, photos, trained, tmp_path):
+    _, result, _ = run("audit", photos, "--model", trained[0], "--erased", 3, "--out", tmp_path / "audit.html")
+    (found,) = result["models"].values()
+    assert (result["split"], found["accuracy"], result["splits"]["train"]["without_image"]) == ("test", 1, 1)
+    page = Page(result["report"])
+    assert "insertion at random" in page.chart_texts and page.pictures >= 30 and "CAM of" in page.text
+
+
+def test_cep_on_ones_own_backbone(run, photos, tmp_path):
+    words = train_words(photos, tmp_path / "run", backbone="tests.own_models:Patches", learning_rate=0.02)
+    assert "freeze_backbone=false" in run(*words)[2]
+    assert run(*words, "--config.freeze_backbone=false")[1]["accuracy"] == 1
+    assert jaxcausvsr.load(tmp_path / "run").predict(photos / "joy" / "0.png", maps=True)["map"].shape == (4, 4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "variants"), [("main", 3), ("ablations", 5), ("stages", 4)])
+def test_each_shipped_sweep_runs_to_its_page(photos, tmp_path, name, variants):
+    overrides = {"backbone": write_tiny_vit(tmp_path / "vit"), "image_size": 32, "test_share": 0.2, "steps": 3}
+    result = jaxcausvsr.sweep(name, "quick", {"FI": photos}, tmp_path / "out", overrides, seeds=2)
+    assert (len(result["runs"]), result["failed"], result["refused"]) == (2 * variants, [], [])
+    assert "not run" in Page(result["report"]).text
+
+
 def test_a_class_with_no_readable_image(run, photos, tmp_path):
     data = shutil.copytree(photos, tmp_path / "data")
     (data / "calm").mkdir()
@@ -139,6 +164,7 @@ def test_a_class_with_no_readable_image(run, photos, tmp_path):
     assert status == 2 and 'the class "calm" has no readable image' in message
 
 
+@pytest.mark.slow
 def test_the_demo_with_no_hub_no_pytorch_and_no_tensorflow(tmp_path):
     refused, result = run_offline("jaxcausvsr", tmp_path)
     assert refused.returncode == 2 and "--tiny" in refused.stderr and "Traceback" not in refused.stderr

@@ -17,6 +17,7 @@ import jaxced
 from jaxaffect.errors import UserError
 from jaxced.cli import main
 from tests.commands import call, read_csv, run_offline, without
+from tests.pages import HOSTILE, Page
 
 
 @pytest.fixture
@@ -53,6 +54,8 @@ def test_training_learns_and_evaluate_agrees_with_it(run, sample, trained):
     assert (result["steps"], result["resumed_from"], result["devices"]) == (90, 0, 4)
     logged = [json.loads(line) for line in (workdir / "metrics.jsonl").read_text().splitlines()]
     assert np.mean([line["accuracy"] for line in logged if line["split"] == "train"][-10:]) > 0.8
+    page = Page(result["report"])
+    assert f"{100 * result['macro_f1']:.1f}" in page.text and "contrastive_loss" in page.chart_texts
     _, scores, _ = run("evaluate", workdir, "--data", sample, "--split", "dev")
     assert (scores["examples"], scores["accuracy"], scores["macro_f1"]) == (90, result["accuracy"], result["macro_f1"])
 
@@ -123,6 +126,33 @@ def test_labels_are_matched_by_name(run, sample, trained, model, write_csv):
     assert run("evaluate", trained[0], "--data", data, "--images", sample)[1]["accuracy"] == expected
 
 
+def test_the_audit_agrees_with_predictions(run, sample, trained, model, tmp_path, write_csv):
+    rows = read_csv(sample / "test.csv")
+    edits = [(f"{row['target']} was awful", row["target"], "negative", row["text"]) for row in rows[2::3]]
+    pairs = write_csv("pairs.csv", *edits, header=("text", "target", "label", "original"))
+    _, result, _ = run("audit", sample, "--model", trained[0], "--pairs", pairs, "--out", tmp_path / "audit.html")
+    (found,) = ({name: m["value"] for name, m in measures.items()} for measures in result["models"].values())
+
+    def said(rows):
+        return np.array([row["prediction"] for row in model.predict(rows, images=sample)])
+
+    labels = np.array([row["label"] for row in rows])
+    right, edited = said(rows) == labels, said([{"text": text, "target": target} for text, target, *_ in edits])
+    assert found["accuracy"] == pytest.approx(right.mean())
+    assert found["conflicts"] < found["agrees"]
+    assert found["reversed_pairs_both_right"] == pytest.approx(np.mean(right[2::3] & (edited == "negative")))
+    shuffled = run("evaluate", trained[0], "--data", sample, "--shuffle-images")[1]["accuracy"]
+    assert found["lost_to_shuffled_images"] == pytest.approx(right.mean() - shuffled)
+    assert Page(result["report"]).pictures >= 8
+
+
+def test_tweets_stay_text_in_the_case_study(sample, trained, tmp_path, write_csv):
+    posts = [(f"Bo {text}", "Bo", "neutral", "images/test-neutral-0.png") for text in HOSTILE]
+    data = write_csv("test.csv", *posts, header=("text", "target", "label", "image"))
+    page = Page(jaxced.audit(data, tmp_path / "audit.html", trained[0], images=sample)["report"])
+    assert all(text in page.text for text in HOSTILE)
+
+
 def test_a_lone_file_without_images(run, sample, tmp_path):
     data = shutil.copy(sample / "test.csv", tmp_path)
     status, _, message = run(*train_words(sample, tmp_path / "run", data))
@@ -154,11 +184,13 @@ def test_a_folder_that_is_no_model(run, sample, tmp_path):
     assert status == 2 and message.count("\n") == 1 and "holds no run" in message
 
 
+@pytest.mark.slow
 def test_the_demo_with_no_hub_no_pytorch_and_no_tensorflow(tmp_path):
     refused, result = run_offline("jaxced", tmp_path)
     assert refused.returncode == 2 and "--tiny" in refused.stderr and "Traceback" not in refused.stderr
     assert len(read_csv(tmp_path / result["predictions"])) == 150
     assert "<ins>" in (tmp_path / result["counterfactuals"]).read_text()
+    assert "After augmentation" in Page(tmp_path / result["audit"]).text
 
 
 @pytest.mark.parametrize("package", ["jaxced", "jaxcausvsr"])

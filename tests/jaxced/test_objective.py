@@ -22,7 +22,7 @@ from jaxced.batch import Batch
 from jaxced.inputs import Batcher, Shape, TrainingBatches
 from jaxced.losses import Samples, contrastive_loss
 from jaxced.model import Ced
-from jaxced.objective import Debiased, objective, scalars_at
+from jaxced.objective import Debiased, Objective, scalars_at
 from jaxced.posts import Post, tokenise
 from jaxced.settings import Settings
 from tests.jaxced import reference
@@ -54,7 +54,7 @@ def make_model(sample, in_place, dtype=jnp.float32):
 
 
 def one_step(model, settings, batch):
-    return take_step(model, functools.partial(objective, settings), scalars_at(settings, 1, 0), batch)
+    return take_step(model, Objective.of(settings), scalars_at(settings, 1, 0), batch)
 
 
 @pytest.mark.parametrize(

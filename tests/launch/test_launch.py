@@ -60,6 +60,16 @@ def test_slurm_gets_one_task_for_each_gpu(capsys):
     assert {"--nodes=2", "--ntasks-per-node=4", "--gres=gpu:4", "--requeue", "--time=1:00:00"} <= words
 
 
+def test_a_sweep_fans_out(capsys, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5")
+    main(["local", "--processes=2", "--print", "--", "jaxced", "sweep"])
+    second = shlex.split(capsys.readouterr().out.splitlines()[1])
+    assert (second[1], second[-1]) == ("CUDA_VISIBLE_DEVICES=5", "--shard=1/2")
+    main(["slurm", "--array=8", "--print", "--", "jaxced", "sweep"])
+    *flags, script = shlex.split(capsys.readouterr().out)
+    assert "--array=0-7" in flags and '--shard="$SLURM_ARRAY_TASK_ID/8"' in script and "DISTRIBUTED" not in script
+
+
 def test_two_processes_stop_together_and_resume_as_one_would(tmp_path):
     workdir = tmp_path / "two"
     process = subprocess.Popen([*TWO, *line(workdir, 10**6)])

@@ -1,0 +1,1 @@
+"""Sweeps for `jaxced sweep`."""
