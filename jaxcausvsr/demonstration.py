@@ -14,24 +14,27 @@ from jaxcausvsr.sample import write_sample
 from jaxcausvsr.settings import Settings
 from jaxcausvsr.training import train
 
+# The scenes have no label noise, so they need less regularisation than photos. One view keeps the demo short.
+FOR_DRAWINGS: dict[str, Any] = {"epochs": 8, "weight_decay": 0.05, "dropout": 0.2, "views": 1}
+
 
 def demo(workdir: PathLike = "runs/demo/causvsr", tiny: bool = False) -> dict[str, Any]:
     """Trains `quick` and plain CAM on the built-in sample, and audits whether their maps point at the true cause."""
     keep_freed_memory()
-    folder, overrides = Path(workdir), {}
+    folder, overrides = Path(workdir), dict(FOR_DRAWINGS)
     sample, runs = folder / "sample", folder / ("tiny-runs" if tiny else "runs")
     write_sample(sample)
     say(f"Wrote drawn, model-labelled scenes to {sample}. In train, the background gives the emotion away.")
     if tiny:
         say("The backbone is tiny and untrained, so the scores show only that everything runs.")
-        overrides = {"backbone": write_tiny_vit(folder / "tiny-vit"), "image_size": 64}
+        overrides |= {"backbone": write_tiny_vit(folder / "tiny-vit"), "image_size": 64}
     else:
         require_hub(load_settings(Settings, "causvsr", "quick").backbone)
     models = {variant: runs / variant for variant in ("causvsr", "cam")}
     for variant, run in models.items():
         train("quick", sample, run, overrides | {"variant": variant})
+    audited = audit(sample, folder / "audit.html", list(models.values()), erased=4)
     out = predict(runs / "causvsr", sample, folder / "predictions.csv", maps=folder / "maps")["out"]
-    audited = audit(sample, folder / "audit.html", list(models.values()), erased=8)
     result: dict[str, Any] = {}
     for variant, found in zip(models, audited["models"].values(), strict=True):
         result[variant] = {"accuracy": found["accuracy"], "peak_in_true_region": found["region_pointing"]}

@@ -30,13 +30,13 @@ def case_study(classifiers: Mapping[str, Classifier], said: Mapping[str, np.ndar
     ]
     for index, cards in zip(chosen, zip(*columns, strict=True), strict=True):
         example, word = probes.examples[index], probes.words[index]
-        bias = f'; "{word.word}" goes with {word.label}' if word else ""
+        bias = f'; "{word.word}" goes with {word.label}' if word and word.is_certain else ""
         cases.append(Card(f"{example.id} is {example.label}{bias}", [Beside(cards)]))
     return cases
 
 
 def _choose(classifiers: Mapping[str, Classifier], said: Mapping[str, np.ndarray], probes: Probes) -> list[int]:
-    (first, model), groups = next(iter(classifiers.items())), probes.groups
+    (first, model), groups = next(iter(classifiers.items())), probes.groups()
 
     def interest(index: int) -> tuple[int, bool, float]:
         answers = {each.classes[said[name][index].argmax()] for name, each in classifiers.items()}
@@ -70,13 +70,13 @@ def _cards(name: str, classifier: Classifier, examples: Sequence[Example], proba
 
 
 def _attended(classifier: Classifier, example: Example, on_tokens: np.ndarray) -> dict[Token, float] | None:
-    """Each word's share, unless the post was cut to fit the encoder."""
+    """The weight of each word's most attended token, unless the post was cut to fit the encoder."""
     folder, words = classifier.parts.text_folder, tokens(example.text)
     assert folder, "a model that attends to words has a text encoder"
     encoded = load_tokenizer(folder).encode([example.text] * len(words), [(word.start, word.end) for word in words])
     if any(len(ids) > bert_shape(folder).max_tokens for ids, _ in encoded[:1]):
         return None
-    return {word: on_tokens[slice(*span)].sum() for word, (_, span) in zip(words, encoded, strict=True) if span}
+    return {word: on_tokens[slice(*span)].max() for word, (_, span) in zip(words, encoded, strict=True) if span}
 
 
 def _relied_on(classifier: Classifier, example: Example, probabilities: np.ndarray) -> dict[Token, float]:

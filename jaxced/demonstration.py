@@ -27,7 +27,7 @@ def demo(workdir: PathLike = "runs/demo/ced", tiny: bool = False) -> dict[str, A
     sample, run, out = folder / "sample", folder / ("tiny-run" if tiny else "run"), folder / "predictions.csv"
     texts = write_sample(sample)
     say(f'Wrote invented, model-labelled tweets to {sample}. In train, "{PLANTED_WORD}" marks the positive ones.')
-    overrides: dict[str, Any] = {}
+    overrides: dict[str, Any] = {"steps": 60}  # The same for both models, and enough for so plain a sample.
     if tiny:
         say("The encoders are tiny and untrained, so the scores show only that everything runs.")
         overrides["text_encoder"] = write_tiny_bert(folder / "tiny-bert", texts)

@@ -19,6 +19,8 @@ _MEASURES = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro-F1",
     **{group: f"Accuracy where {wording}" for group, wording in _WORDING.items()},
+    "weaker_word_agrees": "Accuracy where only a weaker word is there, and agrees",
+    "weaker_word_conflicts": "Accuracy where only a weaker word is there, and conflicts",
     "worst_group": "Accuracy in the worst group",
     "flips_when_swapped": "Predictions that change when biased words are swapped",
     "flips_when_added": "Predictions that change when a biased word is added",
@@ -37,8 +39,10 @@ def measure(classifier: Classifier, probes: Probes, probabilities: np.ndarray) -
         return classifier.probabilities(examples).argmax(axis=1) if examples else np.zeros(0, int)
 
     labels, predicted = np.array(class_numbers(probes.examples, classifier.classes)), probabilities.argmax(axis=1)
-    right, groups = predicted == labels, np.array(probes.groups)
+    right, groups = predicted == labels, np.array(probes.groups())
     shares = {group: right[groups == group] for group in _WORDING}
+    weaker = np.array(probes.groups(certain=False))
+    shares |= {f"weaker_word_{group}": right[weaker == group] for group in (AGREES, CONFLICTS)}
     for name, changed in (("flips_when_swapped", probes.swapped), ("flips_when_added", probes.added)):
         shares[name] = predict(list(changed.values())) != predicted[list(changed)]
     if probes.pairs:

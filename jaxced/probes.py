@@ -31,33 +31,33 @@ class Probes(NamedTuple):
     added: Mapping[int, Example]
     pairs: Sequence[Pair]
 
-    @property
-    def groups(self) -> list[str]:
+    def groups(self, certain: bool = True) -> list[str]:
+        """By the biased words that are certain, or else by the weaker ones."""
         return [
-            NO_WORD if word is None else AGREES if word.label == example.label else CONFLICTS
+            (AGREES if word.label == example.label else CONFLICTS) if word and word.is_certain == certain else NO_WORD
             for example, word in zip(self.examples, self.words, strict=True)
         ]
 
 
 def make_probes(examples: Sequence[Example], biased: Sequence[BiasedWord], pairs: Sequence[Pair]) -> Probes:
-    """A biased word is swapped for the strongest of another label, or for nothing if there is none.
+    """A certain biased word is swapped for the strongest of another label, or for nothing if there is none.
 
     A post that has none gets the strongest biased word of another label than its own, at its end.
     """
-    certain, spans = {word.word: word for word in biased if word.is_certain}, target_spans(examples)
-    rank = {word: number for number, word in enumerate(certain)}
+    named, spans = {word.word: word for word in biased}, target_spans(examples)
 
     def opposed(label: str | None) -> str:
-        return next((word.word for word in certain.values() if word.label != label), "")
+        return next((word.word for word in biased if word.is_certain and word.label != label), "")
 
     words, swapped, added = [], {}, {}
     for index, example in enumerate(examples):
-        found = [t for t in tokens(example.text) if t.key in certain and is_context(t, spans.get(example.text, ()))]
-        words.append(certain[min((token.key for token in found), key=rank.__getitem__)] if found else None)
-        if found:
-            swapped[index] = replace_words(example, {token: opposed(certain[token.key].label) for token in found})
-        elif word := opposed(example.label):
-            added[index] = dataclasses.replace(example, text=f"{example.text} {word}")
+        context = (token for token in tokens(example.text) if is_context(token, spans.get(example.text, ())))
+        found = {token: named[token.key] for token in context if token.key in named}
+        words.append(min(found.values(), key=biased.index, default=None))
+        if swaps := {token: opposed(word.label) for token, word in found.items() if word.is_certain}:
+            swapped[index] = replace_words(example, swaps)
+        elif extra := opposed(example.label):
+            added[index] = dataclasses.replace(example, text=f"{example.text} {extra}")
     return Probes(examples, words, swapped, added, random.Random(0).sample(pairs, min(len(pairs), MAX_PAIRS)))
 
 

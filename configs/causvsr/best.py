@@ -1,4 +1,4 @@
-"""`quick` with more views of each image, and a wider neck.
+"""`quick` with more views of each image.
 
     jaxcausvsr train --config best --data DATA --workdir runs/best
 
@@ -12,6 +12,5 @@ from ml_collections import ConfigDict
 def get_config() -> ConfigDict:
     config = quick.get_config()
     config.views = 6
-    config.neck_width = 128
-    config.epochs = 12
+    config.epochs = 6
     return config

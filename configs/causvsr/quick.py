@@ -12,8 +12,7 @@ def get_config() -> ConfigDict:
     config.optimizer = "adamw"
     config.learning_rate = 1e-3
     config.head_rate_multiplier = 1.0
-    config.weight_decay = 0.05
-    config.dropout = 0.2
-    config.epochs = 8
-    config.select_on = "macro_f1"  # On a small, lopsided validation split, accuracy favours the larger class.
+    config.weight_decay = 30.0  # Only for a frozen backbone: one that trains would forget what it knows.
+    config.dropout = 0.6
+    config.epochs = 4
     return config

@@ -32,6 +32,10 @@ def reliability(labels: Sequence[int], probabilities: Float[np.ndarray, "example
 
 
 def reliability_chart(models: dict[str, Reliability]) -> Figure:
-    lines = [Line(name, 100 * curve.confidence, 100 * curve.accuracy) for name, curve in models.items()]
+    """Bins that hold under 2% of the predictions would only add noise."""
+    lines = [
+        Line(name, 100 * confidence[share >= 0.02], 100 * accuracy[share >= 0.02])
+        for name, (confidence, accuracy, share) in models.items()
+    ]
     ideal = Line("calibrated", [0, 100], [0, 100], is_reference=True)
     return line_chart("Below the dashed line, a model is too sure.", [*lines, ideal], "confidence, %", "accuracy, %")

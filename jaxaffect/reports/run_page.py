@@ -25,7 +25,7 @@ def series(lines: Logged, name: str) -> tuple[list[int], list[float]]:
 def write_run_page(path: Path, run: Mapping[str, Any], result: Mapping[str, Any], metrics: Path) -> None:
     training, validation = read_metrics(metrics)
     scores = {key: name for key, name in SCORE_NAMES.items() if key in result}
-    caption = f"Validation at step {result['best_step']}, the best"
+    caption = f"Best validation: step {result['best_step']}"
     tables = [Table(caption, ["Score", "%"], [[name, percent(result[key])] for key, name in scores.items()])]
     tables += [
         confusion_table("Confusion matrix", run["classes"], line["confusion"])
@@ -35,7 +35,7 @@ def write_run_page(path: Path, run: Mapping[str, Any], result: Mapping[str, Any]
     summary = (
         f"{result['steps']} steps on {result['devices']} device{'s' * (result['devices'] > 1)}, at "
         f"{result['examples_per_second']:.1f} examples a second. The checkpoint was chosen by these scores, which "
-        f"therefore flatter it: `{run['method']} evaluate` scores it on test."
+        f"therefore flatter it. The evaluate command scores it on test."
     )
     charts = []
     if training:

@@ -57,12 +57,13 @@ def _protocol(results: Results) -> str:
     if not plan.runs:
         return f"{plan.name}: every variant was refused."
     kinds = Counter(example.kind for example in plan.dataset.splits["train"])
-    size = f"holds {', '.join(f'{count} {kind}' for kind, count in kinds.items())} examples"
+    size = f"has {', '.join(f'{count} {kind}' for kind, count in kinds.items())} training examples"
     run, folds = plan.runs[0], len({run.fold for run in plan.runs})
-    chosen = "a part cut from train" if run.settings["validation"] == "cut" else "validation"
+    is_cut = run.settings["validation"] == "cut" or "validation" not in plan.dataset.splits
+    chosen = "a part cut from train" if is_cut else "validation"
     choice = "the same data, which flatters the scores" if plan.request.tune else chosen
     scored = f"Scores are on {run.split}" + f", as means over {folds} folds" * (folds > 1)
-    return f"{plan.name}: train {size}. {scored}, and each epoch was chosen on {choice}."
+    return f"{plan.name} {size} before any are held out. {scored}, and each epoch was chosen on {choice}."
 
 
 def _pictures(results: Results) -> list[Block]:
@@ -84,8 +85,7 @@ def _pictures(results: Results) -> list[Block]:
     ]
     return [
         Beside([*_against_key(results, done), *charts]),
-        "Confusion matrices, summed over runs:",
-        Beside(confusions),
+        Folded("Confusion matrices, summed over runs", [Beside(confusions)]),
     ]
 
 

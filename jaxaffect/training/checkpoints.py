@@ -21,7 +21,7 @@ class Checkpoint:
         with _reading(folder):
             self._orbax = ocp.training.Checkpointer(
                 folder.absolute(),
-                context=_alone(),
+                context=_context(),
                 preservation_policy=ocp.training.preservation_policies.LatestN(1),
                 cleanup_tmp_directories=writable,
             )
@@ -38,9 +38,9 @@ class Checkpoint:
             self._orbax.close()
 
     def save(self, step: int, tree: Tree, facts: dict[str, Any]) -> None:
-        """Returns once the arrays are copied. They are written in the background."""
+        """Writes NumPy arrays in the background. They must not change until that has ended."""
         with _writing(self._folder):
-            self._orbax.save_async(step, jax.device_get(tree), force=True, custom_metadata=facts)
+            self._orbax.save_async(step, tree, force=True, custom_metadata=facts)
         self.step, self.facts = step, facts
 
     def wait(self) -> None:
@@ -74,10 +74,12 @@ def _blank(like: Tree) -> Tree:
     return jax.tree.map(lambda leaf: np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape), like)
 
 
-def _alone() -> ocp.Context:
-    """Keeps Orbax from waiting for the run's other processes, which neither read nor write."""
+def _context() -> ocp.Context:
     context = ocp.Context()
-    if jax.process_count() > 1:
+    context.memory.deepcopy_host_arrays = False
+    # Weights hardly compress, and trying would hold them in memory once more and take three times as long.
+    context.array.saving.use_compression = False
+    if jax.process_count() > 1:  # The run's other processes neither read nor write, so Orbax must not wait for them.
         context.multiprocessing.primary_host = jax.process_index()
         context.multiprocessing.active_processes = {jax.process_index()}
         context.multiprocessing.barrier_sync_key_prefix = f"process{jax.process_index()}"

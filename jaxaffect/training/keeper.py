@@ -59,6 +59,7 @@ class Keeper:
         self.step, self.facts = step, {**figures, "best": best}
         if hosts.is_first():
             self._wait()
+            state = jax.tree.map(np.array, state)  # One copy for both, since the next step reuses the memory.
             self._save_best(state)
             self._latest.save(step, state, self.facts)
             self._saving = self._background.submit(self._finish_saving)

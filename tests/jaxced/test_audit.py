@@ -40,7 +40,7 @@ def test_probes():
         ("positive", "Over It", (0, 7)),
     ]
     probes = make_probes([Example("", "", *post) for post in posts], biased, [])
-    assert probes.groups == ["agrees", "conflicts", "no_biased_word"]
+    assert probes.groups() == ["agrees", "conflicts", "no_biased_word"]
     assert [(e.text, e.target) for e in probes.swapped.values()] == [("over Bo is today", "Bo"), ("Bo over", "Bo")]
     assert {index: example.text for index, example in probes.added.items()} == {2: "Over It over"}
 
