@@ -16,6 +16,7 @@ from jaxced.classifier import Classifier
 from jaxced.probes import CONFLICTS, Probes, replace_words
 
 CASES, MAX_WORDS = 8, 80
+Weights = dict[Token, float]
 
 
 def case_study(classifiers: Mapping[str, Classifier], said: Mapping[str, np.ndarray], probes: Probes) -> list[Block]:
@@ -25,8 +26,9 @@ def case_study(classifiers: Mapping[str, Classifier], said: Mapping[str, np.ndar
     examples = [probes.examples[index] for index in chosen]
     columns = [_cards(name, model, examples, said[name][chosen]) for name, model in classifiers.items()]
     cases: list[Block] = [
-        "First come the posts on which the models disagree, where a biased word conflicts with the label, and on which "
-        "the first model is surely wrong. The target is underlined. Attention shows where a model looks, not why."
+        "First come the posts that only some models get right, those where a biased word conflicts with the label, and "
+        'the surest mistakes. The target is underlined. "Attends to" shades words, like the image\'s patches, by the '
+        'target\'s attention. "Relies on" shades them by what the prediction loses when each is left out.'
     ]
     for index, cards in zip(chosen, zip(*columns, strict=True), strict=True):
         example, word = probes.examples[index], probes.words[index]
@@ -36,12 +38,13 @@ def case_study(classifiers: Mapping[str, Classifier], said: Mapping[str, np.ndar
 
 
 def _choose(classifiers: Mapping[str, Classifier], said: Mapping[str, np.ndarray], probes: Probes) -> list[int]:
-    (first, model), groups = next(iter(classifiers.items())), probes.groups()
+    groups = probes.groups()
 
     def interest(index: int) -> tuple[int, bool, float]:
-        answers = {each.classes[said[name][index].argmax()] for name, each in classifiers.items()}
-        truth = model.classes.index(probes.examples[index].label or "")
-        return -len(answers), groups[index] != CONFLICTS, said[first][index, truth]
+        label = probes.examples[index].label or ""
+        rows = [(said[name][index], model.classes.index(label)) for name, model in classifiers.items()]
+        verdicts = {row.argmax() == truth for row, truth in rows}
+        return -len(verdicts), groups[index] != CONFLICTS, min(row[truth] for row, truth in rows)
 
     short = [index for index, example in enumerate(probes.examples) if len(tokens(example.text)) <= MAX_WORDS]
     return sorted(short, key=interest)[:CASES]
@@ -50,14 +53,14 @@ def _choose(classifiers: Mapping[str, Classifier], said: Mapping[str, np.ndarray
 def _cards(name: str, classifier: Classifier, examples: Sequence[Example], probabilities: np.ndarray) -> list[Card]:
     attends = hasattr(find_class("model", classifier.settings.model), "attention")
     on_tokens, on_patches = classifier.attention(examples) if attends else (None, None)
+    relied_on = _relied_on(classifier, examples, probabilities) if classifier.parts.text_folder else None
     cards = []
     for n, (example, row) in enumerate(zip(examples, probabilities, strict=True)):
         blocks: list[Block] = []
-        if classifier.parts.text_folder:
-            weights = _attended(classifier, example, on_tokens[n]) if on_tokens is not None else None
-            blocks.append(_passage(example, _relied_on(classifier, example, row) if weights is None else weights))
-            if weights is None:
-                blocks.append("Shaded by what the prediction loses when the word is left out.")
+        if on_tokens is not None and (attended := _attended(classifier, example, on_tokens[n])):
+            blocks.append(_passage("Attends to", example, attended))
+        if relied_on:
+            blocks.append(_passage("Relies on", example, relied_on[n]))
         if classifier.settings.captions:
             blocks.append(f"Caption: {example.caption}")
         if classifier.image_encoder and example.image:
@@ -69,7 +72,7 @@ def _cards(name: str, classifier: Classifier, examples: Sequence[Example], proba
     return cards
 
 
-def _attended(classifier: Classifier, example: Example, on_tokens: np.ndarray) -> dict[Token, float] | None:
+def _attended(classifier: Classifier, example: Example, on_tokens: np.ndarray) -> Weights | None:
     """The weight of each word's most attended token, unless the post was cut to fit the encoder."""
     folder, words = classifier.parts.text_folder, tokens(example.text)
     assert folder, "a model that attends to words has a text encoder"
@@ -79,15 +82,20 @@ def _attended(classifier: Classifier, example: Example, on_tokens: np.ndarray) -
     return {word: on_tokens[slice(*span)].max() for word, (_, span) in zip(words, encoded, strict=True) if span}
 
 
-def _relied_on(classifier: Classifier, example: Example, probabilities: np.ndarray) -> dict[Token, float]:
-    if not (words := [word for word in tokens(example.text) if not word.touches(example.span)]):
-        return {}
-    without = classifier.probabilities([replace_words(example, {word: ""}) for word in words])
-    return dict(zip(words, (probabilities - without)[:, probabilities.argmax()].clip(0), strict=True))
+def _relied_on(classifier: Classifier, examples: Sequence[Example], probabilities: np.ndarray) -> list[Weights]:
+    losses: list[Weights] = [{} for _ in examples]
+    left_out = [(n, word) for n, e in enumerate(examples) for word in tokens(e.text) if not word.touches(e.span)]
+    if left_out:
+        without = classifier.probabilities([replace_words(examples[n], {word: ""}) for n, word in left_out])
+        for (n, word), row in zip(left_out, without, strict=True):
+            answer = probabilities[n].argmax()
+            losses[n][word] = max(probabilities[n, answer] - row[answer], 0)
+    return losses
 
 
-def _passage(example: Example, weights: Mapping[Token, float]) -> Passage:
-    pieces, end, most = [], 0, max([*weights.values(), 1e-6])
+def _passage(title: str, example: Example, weights: Weights) -> Passage:
+    """The heaviest word is fully shaded, unless even that hardly counts."""
+    pieces, end, most = [Piece(f"{title}: ")], 0, max([*weights.values(), 0.05])
     for word in tokens(example.text):
         pieces.append(Piece(example.text[end : word.start]))
         pieces.append(Piece(word.text, weights.get(word, 0) / most, word.touches(example.span)))
@@ -97,4 +105,4 @@ def _passage(example: Example, weights: Mapping[Token, float]) -> Passage:
 
 def _shaded(image: Image.Image, on_patches: np.ndarray) -> Image.Image:
     down = round((len(on_patches) * image.height / image.width) ** 0.5)
-    return overlay(image, (on_patches / on_patches.max()).reshape(down, -1))
+    return overlay(image, ((on_patches - on_patches.min()) / max(np.ptp(on_patches), 1e-9)).reshape(down, -1))

@@ -41,8 +41,9 @@ def audit_words(
         f"discovery rate of {LEVEL:.0%}: {len(certain)} found. Each post counts once.",
         Table("", class_header(classes), []),
         table(certain),
-        Folded(f"{len(doubtful)} weaker ones, many of which are chance", [table(doubtful)]),
     ]
+    if doubtful:
+        blocks.append(Folded(f"{len(doubtful)} weaker ones, many of which are chance", [table(doubtful)]))
     facts = [word._asdict() for word in certain]
     for fact in facts if counts[1:] else ():
         fact["share_after_augmentation"] = share(counts[1][fact["word"]], fact["label"])

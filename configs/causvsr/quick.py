@@ -1,3 +1,11 @@
+"""CausVSR's head on the cached features of a frozen DINOv2-small, regularised for a few hundred photos.
+
+    jaxcausvsr train --config quick --data TwitterII --workdir runs/quick --config.fold=1
+
+That takes about three minutes on two cores, and 15 seconds once the features are cached.
+The five folds score about 0.80.
+"""
+
 from ml_collections import ConfigDict
 
 

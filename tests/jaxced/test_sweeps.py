@@ -44,7 +44,7 @@ def test_ones_own_model_compiles_once_for_every_lambda(sample, tmp_path, caplog,
     status, _, message = call(main, shlex.split(command)[1:], capsys)
     assert status == 0 and "already finished" in message
     audited = jaxced.audit(sample, tmp_path / "audit.html", workdir)
-    assert "when the word is left out" in Page(audited["report"]).text
+    assert "Relies on: " in (text := Page(audited["report"]).text) and "Attends to: " not in text
 
 
 @pytest.mark.parametrize(
