@@ -22,6 +22,7 @@ class Page(HTMLParser):
         assert tag not in ("script", "link", "iframe")
         self._ids.add(f"#{given.get('id')}")
         self._links |= {given["href"]} if "href" in given else set()
+        self.text += "\n" * (tag == "pre")
         if tag == "img":
             kind, content = given["src"].split(",")
             if kind == "data:image/svg+xml;base64":
