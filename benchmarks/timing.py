@@ -15,13 +15,13 @@ def time_jax(model: Any, loss: Any, optimizer: Any, scalars: Any, batch: Callabl
 
     from jaxaffect.axis import AXIS
     from jaxaffect.training.parallel import compile_step, initial_state, shard, step_arguments
-    from jaxaffect.training.process import leave_room_for_small_blocks
+    from jaxaffect.training.process import Heap
     from jaxaffect.training.step import Step, split
 
     mesh = jax.sharding.Mesh(jax.devices()[:1], (AXIS,))
     graph, weights = split(model)
     state, train = initial_state(weights, optimizer(scalars), mesh), compile_step(Step(graph, loss, optimizer), mesh)
-    leave_room_for_small_blocks()
+    heap = Heap()
 
     def run(numbers: range) -> float:
         nonlocal state
@@ -30,6 +30,7 @@ def time_jax(model: Any, loss: Any, optimizer: Any, scalars: Any, batch: Callabl
             upcoming = pool.submit(lambda: shard(batch(numbers[0]), mesh))
             for number in numbers:
                 ready, upcoming = upcoming.result(), pool.submit(lambda n: shard(batch(n), mesh), number + 1)
+                heap.tidy()
                 state, metrics = train(state, ready, *step_arguments(0, number, scalars))
                 counts.append(metrics["examples"])
         return float(sum(jax.device_get(counts))) / (time.perf_counter() - start)

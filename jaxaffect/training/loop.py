@@ -17,7 +17,7 @@ from jaxaffect.training.monitor import Monitor
 from jaxaffect.training.parallel import compile_step, initial_state, shard, step_arguments
 from jaxaffect.training.prediction import Validator
 from jaxaffect.training.prefetch import prefetch
-from jaxaffect.training.process import leave_room_for_small_blocks
+from jaxaffect.training.process import Heap
 from jaxaffect.training.settings import TrainerSettings
 from jaxaffect.training.step import Loss, Optimizer, Scalars, Step, TrainState, Tree, split
 from jaxaffect.training.trace import Trace
@@ -47,8 +47,7 @@ def fit(task: Task, settings: TrainerSettings, workdir: Workdir, mesh: Mesh, pro
         start = keeper.step
         graph, state = _starting_point(task, settings, keeper, mesh)
         train = compile_step(Step(graph, task.loss, task.optimizer, settings.accumulate), mesh, settings.parallel)
-        validate = task.validator(graph)
-        leave_room_for_small_blocks()
+        validate, heap = task.validator(graph), Heap()
         batches = prefetch(lambda n: shard(task.batch(n), mesh, settings.accumulate), start, task.steps, task.workers)
 
         with (
@@ -61,6 +60,7 @@ def fit(task: Task, settings: TrainerSettings, workdir: Workdir, mesh: Mesh, pro
                 scalars = task.scalars(step - 1)
                 trace.before_step(step, state)
                 monitor.before_step(batch)
+                heap.tidy()
                 state, metrics = train(state, batch, *step_arguments(settings.seed, step - 1, scalars))
                 monitor.after_step(step, metrics | {"learning_rate": scalars["learning_rate"]})
                 ends_epoch = step % task.steps_per_epoch == 0 or step == task.steps

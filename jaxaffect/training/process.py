@@ -5,6 +5,7 @@ import functools
 import importlib.util
 import os
 import platform
+import time
 
 import jax
 
@@ -33,19 +34,42 @@ def keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, value)
 
 
-@functools.cache
-def leave_room_for_small_blocks() -> None:
-    """Leaves an untouched gap in the heap. Call it once the weights are in place, before the first step.
+class _HeapSizes(ctypes.Structure):  # glibc's mallinfo2.
+    _fields_ = (("whole", ctypes.c_size_t), ("others", ctypes.c_size_t * 8), ("free_top", ctypes.c_size_t))
 
-    Small allocations then go there. One that landed just past a step's working memory would fence that block in, and
-    once another had split it, the next step would need a second block of the same size.
+
+class Heap:
+    """Keeps a run from holding a step's working memory twice. Make it once the weights are in place.
+
+    When that block is freed, it should rejoin the free top of the heap. A small allocation just past it would fence it
+    in, and the next step might need a second block.
     """
-    if _tunes_malloc():
-        libc, size = ctypes.CDLL(None), ctypes.c_size_t(_GAP)
-        libc.malloc.restype = ctypes.c_void_p
-        gap, fence = (ctypes.c_void_p(libc.malloc(size)) for _ in range(2))
-        libc.realloc(fence, ctypes.c_size_t(1))
-        libc.free(gap)
+
+    def __init__(self) -> None:
+        self._sizes = getattr(ctypes.CDLL(None), "mallinfo2", None) if _tunes_malloc() else None  # glibc 2.33 or later.
+        self._below_top, self._next_look = 0, 0.0
+        if self._sizes:
+            self._sizes.restype = _HeapSizes
+            _leave_gap()
+
+    def tidy(self) -> None:
+        """Before each step, hands a fenced block back to the kernel. The bytes that aligning it spared can fence it."""
+        if self._sizes and time.monotonic() > self._next_look:
+            sizes, before = self._sizes(), self._below_top
+            self._below_top = sizes.whole - sizes.free_top
+            if self._below_top > before + _GAP // 4:
+                ctypes.CDLL(None).malloc_trim(ctypes.c_size_t(0))
+            self._next_look = time.monotonic() + 0.5  # A look takes milliseconds, and quicker steps have small blocks.
+
+
+@functools.cache
+def _leave_gap() -> None:
+    """Small allocations go to this untouched gap, and not to the top."""
+    libc, size = ctypes.CDLL(None), ctypes.c_size_t(_GAP)
+    libc.malloc.restype = ctypes.c_void_p
+    gap, fence = (ctypes.c_void_p(libc.malloc(size)) for _ in range(2))
+    libc.realloc(fence, ctypes.c_size_t(1))
+    libc.free(gap)
 
 
 def _tunes_malloc() -> bool:
