@@ -21,6 +21,7 @@ ADVICE = {
     REFUSED: "There was no answer. The post is only data for a classifier; reword it mildly if need be.",
 }
 SHORT_POST = 12  # A post of fewer words may change as many as one of this length.
+_NO_STOPS = str.maketrans("", "", ".,")  # Other marks can carry sentiment, as in :( and "great".
 
 Judge = Callable[[Sequence[tuple[str, str]]], Iterable[bool]]  # Whether each text has its label.
 
@@ -49,7 +50,7 @@ class Validator:
                 return
 
     def fault(self, original: Example, draft: Draft) -> str | None:
-        if _plain(draft.text) == _plain(original.text):
+        if _plain(draft.text).translate(_NO_STOPS) == _plain(original.text).translate(_NO_STOPS):
             return UNCHANGED
         if original.span and not draft.span:
             return TARGET_LOST

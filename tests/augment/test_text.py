@@ -89,6 +89,8 @@ def test_no_edit_touches_the_target(before, target, after, label):
     [
         ("Nova Air beat Nova Air and was rude", None),
         ("nova air beat Nova Air  and was kind", "unchanged"),
+        ("Nova Air beat Nova Air, and was kind.", "unchanged"),
+        ("Nova Air beat Nova Air and was kind :(", None),
         ("Nova Airways was rude", "target_lost"),
         ("One two three four five six seven eight nine ten Nova Air", "edit_too_large"),
         ("Nova Air beat Nova Air and was LATE", "duplicate"),
