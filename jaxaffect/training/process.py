@@ -41,8 +41,8 @@ class _HeapSizes(ctypes.Structure):  # glibc's mallinfo2.
 class Heap:
     """Keeps a run from holding a step's working memory twice. Make it once the weights are in place.
 
-    When that block is freed, it should rejoin the free top of the heap. A small allocation just past it would fence it
-    in, and the next step might need a second block.
+    When that block is freed, it should rejoin the free top of the heap. A small allocation just past it, even in the
+    few bytes that aligning it spared, would fence it in, and the next step would take a second block.
     """
 
     def __init__(self) -> None:
@@ -53,11 +53,11 @@ class Heap:
             _leave_gap()
 
     def tidy(self) -> None:
-        """Before each step, hands a fenced block back to the kernel. The bytes that aligning it spared can fence it."""
+        """Call it before each step. If the top has moved, so will the block, and its old pages are given back."""
         if self._sizes and time.monotonic() > self._next_look:
             sizes, before = self._sizes(), self._below_top
             self._below_top = sizes.whole - sizes.free_top
-            if self._below_top > before + _GAP // 4:
+            if abs(self._below_top - before) > _GAP // 4:
                 ctypes.CDLL(None).malloc_trim(ctypes.c_size_t(0))
             self._next_look = time.monotonic() + 0.5  # A look takes milliseconds, and quicker steps have small blocks.
 
