@@ -17,7 +17,7 @@ from jaxaffect.data.tables import Row, Table
 from jaxaffect.data.views import WHOLE
 from jaxaffect.errors import UserError
 from jaxaffect.reports.heat_maps import overlay
-from jaxaffect.reports.scores import prediction_rows
+from jaxaffect.reports.scores import calibrated, prediction_rows
 from jaxaffect.storage import PathLike
 from jaxaffect.training.devices import configure, data_mesh, shares_of
 from jaxaffect.training.parallel import replicate
@@ -55,7 +55,7 @@ class Classifier:
         self.settings, self.classes = self.parts.settings, tuple(self.parts.classes)
         graph, weights = saved.restore(lambda: configure(self.parts.network(), self.settings))
         self._weights = replicate(weights, self._mesh)
-        self._predictor = Predictor(graph, forward, self._mesh)
+        self._predictor, self._temperature = Predictor(graph, forward, self._mesh), saved.temperature
 
     def predict(self, image: Any, *, maps: bool = False) -> Any:
         """The `prediction` and a `p_<class>` for each class: a dict for one image, or a list of them for many.
@@ -79,7 +79,9 @@ class Classifier:
 
     def outputs(self, examples: Sequence[Example]) -> Any:
         """`Predictions`, as NumPy arrays."""
-        return self._predictor(self._weights, PredictionBatches(self.parts.batcher(), examples, shares_of(self._mesh)))
+        batches = PredictionBatches(self.parts.batcher(), examples, shares_of(self._mesh))
+        outputs = self._predictor(self._weights, batches)
+        return outputs._replace(probabilities=calibrated(outputs.probabilities, self._temperature))
 
     def keep_features(self, examples: Sequence[Example]) -> None:
         """Caches a frozen backbone's features, for examples that will be seen again."""

@@ -11,6 +11,7 @@ from flax import nnx
 from jaxtyping import Array, UInt8
 
 from jaxaffect.data.sources import Data
+from jaxaffect.reports.scores import calibrated
 from jaxaffect.storage import PathLike
 from jaxaffect.training.exporting import exported, write_safetensors, write_serving
 from jaxaffect.training.saved import SavedModel
@@ -51,14 +52,14 @@ def export(
         if safetensors and not parts.backbone.is_own:
             parts.backbone.save(network.encoder, folder / "encoder", parts.settings.image_size)
         if serving:
-            _write_serving(parts, network, folder)
+            _write_serving(parts, network, saved.temperature, folder)
     return {"out": str(out)}
 
 
-def _write_serving(parts: Parts, network: CausVsr, folder: Path) -> None:
+def _write_serving(parts: Parts, network: CausVsr, temperature: float, folder: Path) -> None:
     def one_image(pixels: UInt8[Array, "size size 3"]) -> dict[str, Array]:
         probabilities, maps, *_ = forward(network, Batch(pixels[None], None, None, None, None))
-        return {"probabilities": probabilities[0], "map": maps[0]}
+        return {"probabilities": calibrated(probabilities[0], temperature), "map": maps[0]}
 
     network.eval()
     size = parts.settings.image_size

@@ -17,6 +17,7 @@ from jaxaffect.data.sampling import Sampler, Shares
 from jaxaffect.data.views import WHOLE, View
 from jaxaffect.encoders.features import FrozenBackbone
 from jaxcausvsr.settings import Settings
+from jaxcausvsr.shortcuts import ColourScatter
 
 REGION_SIZE = 64
 PREDICTION_BATCH = 16  # Images for each device.
@@ -79,19 +80,25 @@ class TrainingBatches:
     ) -> None:
         self._batcher, self._examples, self._labels, self._settings = batcher, examples, labels, settings
         self._shape, self._fixed = (shares, settings.batch_size // shares.total), fixed_views(settings)
+        self._scatter = ColourScatter(examples) if settings.scatter_colours else lambda example, draw: example
         self._sampler = Sampler(range(len(examples)), [1] * len(examples), settings.batch_size, settings.seed)
         self.steps_per_epoch = self._sampler.steps_per_epoch
         self.steps = settings.steps or settings.epochs * self.steps_per_epoch
 
     def __call__(self, step: int) -> Batch:
         (indices,), rng = self._sampler.examples(step), np.random.default_rng([self._settings.seed, step, 1])
-        views = [(self._examples[index], self._draw_view(rng)) for index in indices]
+        views = [self._draw_view(self._examples[index], rng) for index in indices]
         return self._batcher.batch(views, [self._labels[i] for i in indices], *self._shape, self._settings.region_maps)
 
-    def _draw_view(self, rng: np.random.Generator) -> View:
+    def all_fixed_views(self) -> list[tuple[Example, View]]:
+        return [(self._scatter(example, n), view) for n, view in enumerate(self._fixed) for example in self._examples]
+
+    def _draw_view(self, example: Example, rng: np.random.Generator) -> tuple[Example, View]:
         if self._settings.freeze_backbone:
-            return self._fixed[rng.integers(len(self._fixed))]
-        return View.random(rng, self._settings.min_crop_area)
+            number = int(rng.integers(len(self._fixed)))
+            return self._scatter(example, number), self._fixed[number]
+        view = View.random(rng, self._settings.min_crop_area)
+        return self._scatter(example, int(view.x * 2**32)), view
 
 
 class PredictionBatches:

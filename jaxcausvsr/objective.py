@@ -6,7 +6,7 @@ from jaxtyping import Array, PRNGKeyArray
 
 from jaxaffect.encoders.dropout import Dropout
 from jaxaffect.training.means import cross_entropy, share_of_mean
-from jaxaffect.training.optimizers import linear_schedule
+from jaxaffect.training.optimizers import linear_schedule, optimizer_scalars
 from jaxaffect.training.step import Metrics, Scalars
 from jaxcausvsr.inputs import Batch
 from jaxcausvsr.losses import surface_normal_loss
@@ -44,6 +44,6 @@ def scalars_at(settings: Settings, steps: int, steps_per_epoch: int, step: int) 
         share = 0.1 ** (step // (settings.epochs_per_drop * steps_per_epoch))
     else:
         share = linear_schedule(step, steps, WARMUP)
-    constant = ("perception_weight", "normal_weight", "classification_weight", "dropout", "weight_decay")
-    rates = {"learning_rate": settings.learning_rate * share, "head_rate_multiplier": settings.head_rate_multiplier}
-    return {name: getattr(settings, name) for name in constant} | rates | {"max_grad_norm": MAX_GRAD_NORM}
+    constant = ("perception_weight", "normal_weight", "classification_weight", "dropout")
+    rates = optimizer_scalars(settings, steps, step, share)
+    return {**{name: getattr(settings, name) for name in constant}, **rates, "max_grad_norm": MAX_GRAD_NORM}

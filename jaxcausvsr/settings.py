@@ -4,7 +4,7 @@ import dataclasses
 from typing import Annotated, Literal
 
 from jaxaffect.errors import UserError
-from jaxaffect.ranges import COUNT, NOT_NEGATIVE, POSITIVE, SHARE, Range
+from jaxaffect.ranges import COUNT, NOT_NEGATIVE, POSITIVE, SHARE, UP_TO_ONE, Range
 from jaxaffect.training.settings import TrainerSettings
 
 ARCHITECTURE = (  # The keys that shape the network.
@@ -19,8 +19,12 @@ class Settings(TrainerSettings):
     pretrained: bool = True
     freeze_backbone: bool = False
     image_size: Annotated[int, Range("from 32 to 2048", lambda pixels: 32 <= pixels <= 2048)] = 448
-    min_crop_area: Annotated[float, Range("above 0, up to 1", lambda share: 0 < share <= 1)] = 0.08
+    min_crop_area: Annotated[float, UP_TO_ONE] = 0.08
     views: Annotated[int, COUNT] = 2  # How many fixed views of each image a frozen backbone sees.
+    scatter_colours: bool = False  # Where overall colour goes with the class, gives each view another image's.
+    planted_tint: Annotated[float, SHARE] = (
+        0.0  # The strength of a shortcut to plant in the data, for `sweep shortcut`.
+    )
 
     variant: Literal["causvsr", "without_cep", "wscnet", "cam"] = "causvsr"
     neck_width: Annotated[int, COUNT] = 512
@@ -43,7 +47,7 @@ class Settings(TrainerSettings):
     head_rate_multiplier: Annotated[float, POSITIVE] = 10.0
     weight_decay: Annotated[float, NOT_NEGATIVE] = 5e-4
     dropout: Annotated[float, SHARE] = 0.0
-    select_on: Literal["accuracy", "balanced_accuracy", "macro_f1"] = "accuracy"
+    select_on: Literal["accuracy", "balanced_accuracy", "macro_f1", "last"] = "accuracy"
 
     fold: Annotated[int, COUNT] = 1  # The partition to test on, where the data has them.
     test_share: Annotated[float, SHARE] = 0.0  # Held out to test on, where the data is one split with no partitions.

@@ -13,6 +13,7 @@ from jaxaffect.sweeps.method import Method
 from jaxaffect.sweeps.running import run_sweep
 from jaxcausvsr.classifier import load
 from jaxcausvsr.settings import Settings
+from jaxcausvsr.shortcuts import with_planted_tint
 from jaxcausvsr.splits import readable, same_image, with_test_split
 from jaxcausvsr.training import train
 
@@ -23,6 +24,7 @@ def _in_effect(settings: Settings, dataset: Dataset) -> dict[str, Any]:
         ("epochs",): settings.steps > 0,
         ("epochs_per_drop",): settings.optimizer != "sgd",
         ("views",): not settings.freeze_backbone,
+        ("layer_decay",): settings.freeze_backbone,
         ("min_crop_area",): settings.freeze_backbone and settings.views <= 2,
         ("atoms", "dictionary_update", "normal_weight"): settings.variant != "causvsr",
         ("region_maps",): settings.variant != "causvsr" or not settings.normal_weight or not has_regions,
@@ -35,6 +37,8 @@ def _in_effect(settings: Settings, dataset: Dataset) -> dict[str, Any]:
 
 def _classify(workdir: Path, examples: Sequence[Example]) -> tuple[list[int], list[int]]:
     classifier, examples = load(workdir), readable(examples, "DATA", "scored")
+    if strength := classifier.settings.planted_tint:
+        examples = with_planted_tint(examples, strength, classifier.classes, moved=True)
     classifier.keep_features(examples)
     predictions = classifier.outputs(examples).probabilities.argmax(axis=1)
     return class_numbers(examples, classifier.classes), predictions.tolist()

@@ -29,10 +29,11 @@ from jaxaffect.training.saved import SavedModel
 from jaxaffect.training.warm_start import carry_over, inherit
 from jaxaffect.training.workdir import Workdir
 from jaxcausvsr.classifier import forward
-from jaxcausvsr.inputs import WORKERS, PredictionBatches, TrainingBatches, fixed_views
+from jaxcausvsr.inputs import WORKERS, PredictionBatches, TrainingBatches
 from jaxcausvsr.objective import objective, scalars_at
 from jaxcausvsr.parts import Parts
 from jaxcausvsr.settings import ARCHITECTURE, Settings
+from jaxcausvsr.shortcuts import with_planted_tint
 from jaxcausvsr.splits import readable, same_image, with_test_split
 
 
@@ -58,6 +59,8 @@ def train(
     splits = {split: readable(examples, name, split) for split, examples in splits.items()}
     if empty := sorted(set(dataset.classes) - {example.label for example in splits["train"]}):
         raise UserError(f'{name}: the class "{empty[0]}" has no readable image to train on. Add some, or remove it.')
+    if strength := settings.planted_tint:
+        splits = {split: with_planted_tint(examples, strength, dataset.classes) for split, examples in splits.items()}
 
     if source:
         backbone, weights = Parts.of(source).backbone, source.assets if settings.freeze_backbone else None
@@ -89,11 +92,11 @@ def _task(parts: Parts, weights: Path | None, training: list[Example], validatio
     if settings.freeze_backbone and not parts.assets.exists():
         with atomic(parts.assets) as scratch:
             backbone.save(backbone.build(weights, jnp.float32, settings.seed), scratch, settings.image_size)
-    if parts.frozen:
-        views = [(example.image, view) for view in fixed_views(settings) for example in training]
-        fill_cache(parts.frozen.store, [*((example.image, WHOLE) for example in validation), *views])
     shares = shares_of(mesh, settings.accumulate)
     batches = TrainingBatches(parts.batcher(), training, class_numbers(training, parts.classes), settings, shares)
+    if parts.frozen:
+        views = [*((example, WHOLE) for example in validation), *batches.all_fixed_views()]
+        fill_cache(parts.frozen.store, [(example.image, view) for example, view in views])
     held_out = PredictionBatches(parts.batcher(), validation, shares_of(mesh))
     labels = class_numbers(validation, parts.classes)
     return Task(

@@ -25,7 +25,15 @@ class Images(NamedTuple):
     present: Bool[AnyArray, " batch"]
 
 
+class Lineage(NamedTuple):
+    """What each example was made from. Only the objective looks at it."""
+
+    kinds: Int[AnyArray, " batch"]  # Places in KINDS.
+    origins: Int[AnyArray, " batch"]  # An original and its counterfactuals share a number.
+
+
 class Batch(NamedTuple):
     text: Text | None
     images: Images | None
     labels: Int[AnyArray, " batch"]  # -1 in the slots that only pad the batch.
+    lineage: Lineage | None = None

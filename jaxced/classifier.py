@@ -15,7 +15,7 @@ from jaxaffect.data.posts import COLUMNS, to_examples
 from jaxaffect.data.tables import Row, Table
 from jaxaffect.encoders.dropout import NO_DROPOUT
 from jaxaffect.errors import UserError
-from jaxaffect.reports.scores import prediction_rows
+from jaxaffect.reports.scores import calibrated, prediction_rows
 from jaxaffect.storage import PathLike
 from jaxaffect.training.devices import configure, data_mesh, shares_of
 from jaxaffect.training.parallel import replicate
@@ -51,7 +51,7 @@ class Classifier:
         self.image_encoder, self._mesh = self.parts.image_encoder, data_mesh()
         graph, weights = saved.restore(lambda: configure(self.parts.network(pretrained=False), self.settings))
         self._weights, self._graph = replicate(weights, self._mesh), graph
-        self._predictor = Predictor(graph, forward, self._mesh)
+        self._predictor, self._temperature = Predictor(graph, forward, self._mesh), saved.temperature
 
     def predict(self, text: Any, target: Any = None, image: Any = None, *, images: PathLike | None = None) -> Any:
         """The `prediction` and a `p_<class>` for each class: a dict for one post, or a list of them for many.
@@ -84,7 +84,7 @@ class Classifier:
         if data:
             require_images([e for e, saw in zip(examples, outputs.saw_image, strict=True) if saw], data, way_out)
             report_masked({"Prediction": (int((~outputs.saw_image).sum()), len(examples))})
-        return outputs.probabilities
+        return calibrated(outputs.probabilities, self._temperature)
 
     def attention(self, examples: Sequence[Example]) -> Any:
         """What the model's own `attention` gives, for examples that fit one batch."""

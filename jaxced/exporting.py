@@ -16,6 +16,7 @@ from jaxaffect.data.sources import Data
 from jaxaffect.encoders.hub import copy_image_encoder
 from jaxaffect.encoders.pretrained import bert_names, load_vit
 from jaxaffect.encoders.weights import save_weights
+from jaxaffect.reports.scores import calibrated
 from jaxaffect.storage import PathLike
 from jaxaffect.training.exporting import exported, write_safetensors, write_serving
 from jaxaffect.training.saved import SavedModel
@@ -56,11 +57,11 @@ def export(
             encoder = shutil.copytree(parts.text_folder, folder / "encoder")
             save_weights(network.model.encoder, encoder, bert_names(encoder))
         if serving:
-            _write_serving(parts, network, folder)
+            _write_serving(parts, network, saved.temperature, folder)
     return {"out": str(out)}
 
 
-def _write_serving(parts: Parts, network: Any, folder: Path) -> None:
+def _write_serving(parts: Parts, network: Any, temperature: float, folder: Path) -> None:
     inputs: dict[str, jax.ShapeDtypeStruct] = {}
     frozen = parts.image_encoder
     longest_target = SERVED_TOKENS if parts.settings.target == "paired" else SERVED_TARGET_TOKENS
@@ -76,7 +77,7 @@ def _write_serving(parts: Parts, network: Any, folder: Path) -> None:
     def one_post(pixels: Any = None, has_image: Any = None, **text: Array) -> dict[str, Array]:
         images = Images(vit(frozen.preprocessing.colours.normalise(pixels[None])), has_image[None]) if frozen else None
         batch = Batch(_text(longest_target, **text) if text else None, images, jnp.zeros(1, jnp.int32))
-        return {"probabilities": forward(network, batch).probabilities[0]}
+        return {"probabilities": calibrated(forward(network, batch).probabilities[0], temperature)}
 
     write_serving(one_post, inputs, folder)
 

@@ -12,7 +12,7 @@ import numpy as np
 from jaxaffect.data.packing import Grid, grow, grow_grid, pack, tightest_grid
 from jaxaffect.data.pictures import Picture
 from jaxaffect.data.sampling import Sampler, Shares
-from jaxced.batch import Batch, Images, Text, Tokens
+from jaxced.batch import Batch, Images, Lineage, Text, Tokens
 from jaxced.posts import Ids, Post
 from jaxced.settings import Settings
 
@@ -41,10 +41,12 @@ class Batcher:
         slots = grow(least.slots, max(map(len, shares)), 4)
         text = self._text(shares, least._replace(slots=slots), own) if self.uses_text else None
         shares = shares[own]
-        labels = np.full((len(shares), slots), -1, np.int32)
-        for device, share in enumerate(shares):
-            labels[device, : len(share)] = [post.label for post in share]
-        return Batch(text, self._images(self.features, shares, slots) if self.features else None, labels)
+        numbers = [
+            [(p.label, p.kind, p.origin) for p in share] + [(-1, 0, -1)] * (slots - len(share)) for share in shares
+        ]
+        labels, *lineage = np.array(numbers, np.int32).transpose(2, 0, 1)
+        images = self._images(self.features, shares, slots) if self.features else None
+        return Batch(text, images, labels, Lineage(*lineage))
 
     def _text(self, shares: Sequence[Sequence[Post]], least: Shape, own: slice) -> Text:
         grid = grow_grid(least.grid, [_lengths(share) for share in shares])
@@ -84,11 +86,12 @@ class TrainingBatches:
         self.steps = settings.steps or settings.epochs * self.steps_per_epoch
         # The shape is fitted to the run's first steps. A later step that needs more gets the next larger one.
         first = [share for step in range(min(self.steps, math.ceil(512 / shares.total))) for share in self._deal(step)]
-        self.shape = Shape(
+        fitted = Shape(
             settings.batch_size // shares.total,
             tightest_grid([_lengths(share) for share in first], _usual_longest([len(p.sentence) for p in posts])),
             _usual_longest([_span_length(post) for post in self._posts]),
         )
+        self.shape = fitted if _padding_is_dear() else _roomy(fitted)
 
     def __call__(self, step: int) -> Batch:
         return self._batcher.batch(self._deal(step), self.shape, self._shares.own)
@@ -113,10 +116,23 @@ class PredictionBatches:
     def __call__(self, number: int) -> tuple[Batch, list[int]]:
         shares = self._sampler.examples(number, self._shares.total)
         least = Shape(slots=1, grid=Grid(rows=1, length=64), target_length=16)
+        least = least if _padding_is_dear() else Shape(PREDICTION_BATCH, Grid(rows=24, length=128), target_length=32)
         batch = self._batcher.batch(
             [[self._posts[index] for index in share] for share in shares], least, self._shares.own
         )
         return batch, [index for share in shares for index in share]
+
+
+def _padding_is_dear() -> bool:
+    """On an accelerator it costs next to nothing, and compiling another shape costs as much as thousands of steps."""
+    return jax.default_backend() == "cpu"
+
+
+def _roomy(shape: Shape) -> Shape:
+    """A rounder shape with some room to spare, which other seeds and similar data then share."""
+    length = grow(64, shape.grid.length, 2)
+    rows = grow(2, math.ceil(1.1 * shape.grid.rows * shape.grid.length / length), 1.4)
+    return Shape(shape.slots, Grid(rows, length), grow(16, shape.target_length, 2))
 
 
 def _costs(posts: Sequence[Post], groups: Sequence[Hashable]) -> list[float]:

@@ -6,14 +6,15 @@ from typing import Self
 import jax
 import jax.numpy as jnp
 from flax import nnx
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from jaxaffect.axis import AXIS
 from jaxaffect.encoders.dropout import Dropout
-from jaxaffect.training.means import cross_entropy, share_of_mean
-from jaxaffect.training.optimizers import linear_schedule
+from jaxaffect.training.means import share_of_mean
+from jaxaffect.training.optimizers import linear_schedule, optimizer_scalars
 from jaxaffect.training.step import Metrics, Scalars
 from jaxced.batch import Batch
+from jaxced.counterfactuals import Judged, classification_losses, pair_losses
 from jaxced.losses import Samples, contrastive_loss
 from jaxced.settings import Settings
 
@@ -48,7 +49,11 @@ class Objective:
         """This device's share of L = L_s + λ L_c (eq. 12). Its anchors meet the samples of every device."""
         h, logits = debiased.model(batch, Dropout(key, scalars["dropout"]))
         h, real = h.astype(jnp.float32), batch.labels >= 0
-        classification = cross_entropy(logits, batch.labels)  # eq. 11
+        assert batch.lineage, "a training batch has it"
+        judged = Judged(logits.astype(jnp.float32), batch.labels, *batch.lineage)
+        weighing = scalars["counterfactual_weight"], scalars["soft_labels"], scalars["balance_shift"]
+        classification = share_of_mean(classification_losses(judged, *weighing), real)  # L_s
+        pairs = share_of_mean(*pair_losses(judged, jax.lax.all_gather(judged, AXIS, tiled=True)))
 
         ids = jax.lax.axis_index(AXIS) * len(h) + jnp.arange(len(h))
         anchors = Samples(h, debiased.project(h), batch.labels, ids)
@@ -56,16 +61,22 @@ class Objective:
         losses = contrastive_loss(anchors, everyone, temperature, adaptive=self.adaptive, bounded=self.bounded)
         contrast = share_of_mean(*losses)
 
-        return classification + scalars["contrast_weight"] * contrast, {
+        return classification + scalars["contrast_weight"] * contrast + scalars["pair_weight"] * pairs, {
             "classification_loss": classification,
             "contrastive_loss": contrast,
+            "pair_loss": pairs,
             "accuracy": share_of_mean(logits.argmax(axis=-1) == batch.labels, real),
             "examples": real.sum(),
         }
 
 
-def scalars_at(settings: Settings, steps: int, step: int) -> Scalars:
+def scalars_at(settings: Settings, steps: int, step: int, balance_shift: ArrayLike = 0.0) -> Scalars:
     """The values that the objective and the optimiser take at run time."""
-    constant = ("contrast_weight", "temperature", "dropout", "weight_decay", "max_grad_norm", "head_rate_multiplier")
-    rate = settings.learning_rate * linear_schedule(step, steps, settings.warmup)
-    return {name: getattr(settings, name) for name in constant} | {"learning_rate": rate}
+    constant = ("contrast_weight", "temperature", "soft_labels", "dropout", "max_grad_norm")
+    early = step < settings.counterfactuals_until * steps
+    return {
+        **{name: getattr(settings, name) for name in constant},
+        **{name: getattr(settings, name) * early for name in ("counterfactual_weight", "pair_weight")},
+        **optimizer_scalars(settings, steps, step, linear_schedule(step, steps, settings.warmup)),
+        "balance_shift": balance_shift * settings.restore_balance,
+    }

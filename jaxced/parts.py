@@ -8,7 +8,7 @@ from typing import Self
 
 from flax import nnx
 
-from jaxaffect.data.examples import Example
+from jaxaffect.data.examples import KINDS, Example
 from jaxaffect.encoders import hub
 from jaxaffect.encoders.bert import Bert
 from jaxaffect.encoders.features import FrozenImageEncoder
@@ -22,7 +22,7 @@ from jaxaffect.training.devices import compute_dtype
 from jaxaffect.training.saved import SavedModel
 from jaxced.inputs import Batcher
 from jaxced.objective import Debiased
-from jaxced.posts import Post, tokenise, tokenise_pairs
+from jaxced.posts import Post, tokenise
 from jaxced.settings import NONE, Settings
 
 IMAGE_ENCODER = "image_encoder"  # The folder of a model's own copy.
@@ -66,7 +66,7 @@ class Parts:
             self.image_encoder.shape[1] if self.image_encoder else None,
             len(self.classes),
             heads=self.settings.heads,
-            in_place=self.settings.target == "in_place",
+            in_place=self.settings.in_place,
             dtype=dtype,
             rngs=rngs,
         )
@@ -75,7 +75,11 @@ class Parts:
     def posts(self, examples: Sequence[Example], labelled: bool = False) -> list[Post]:
         posts = self._tokenise(examples) if self._tokenise else [Post()] * len(examples)
         labels = class_numbers(examples, self.classes) if labelled else [0] * len(examples)
-        return [p._replace(image=e.image, label=n) for p, e, n in zip(posts, examples, labels, strict=True)]
+        origins = {example.original_id: number for number, example in enumerate(examples)}
+        return [
+            post._replace(image=e.image, label=label, kind=KINDS.index(e.kind), origin=origins[e.original_id])
+            for post, e, label in zip(posts, examples, labels, strict=True)
+        ]
 
     def batcher(self) -> Batcher:
         features, shape = (self.image_encoder.features, self.image_encoder.shape) if self.image_encoder else (None, ())
@@ -86,9 +90,7 @@ class Parts:
         if self.text_folder is None:
             return None
         tokenizer, shape = load_tokenizer(self.text_folder), bert_shape(self.text_folder)
-        if self.settings.target == "paired":
-            return lambda examples: tokenise_pairs(examples, tokenizer, shape, self.settings.captions)
-        return lambda examples: tokenise(examples, tokenizer, shape.max_tokens, self.settings.target == "in_place")
+        return lambda examples: tokenise(examples, tokenizer, shape, self.settings)
 
 
 def require_images(examples: Sequence[Example], data: str, way_out: str) -> None:

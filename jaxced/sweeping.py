@@ -13,6 +13,7 @@ from jaxaffect.sweeps.method import Method
 from jaxaffect.sweeps.running import run_sweep
 from jaxced.classifier import load
 from jaxced.settings import NONE, Settings
+from jaxced.shortcuts import with_planted_word
 from jaxced.training import same_post, train, usable
 
 
@@ -23,7 +24,11 @@ def _in_effect(settings: Settings, dataset: Dataset) -> dict[str, Any]:
     if not settings.contrast_weight:
         unused += ["contrast_form", "adaptive", "temperature"]
     if settings.text_encoder == NONE:
-        values["target"] = settings.target == "in_place"
+        values["target"] = settings.in_place
+    if "reversed" not in kinds:
+        unused += ["soft_labels", "pair_weight", "restore_balance"]
+    if kinds == {"original"}:
+        unused += ["counterfactual_share", "counterfactual_weight", "counterfactuals_until"]
     if kinds == {"original"} and settings.keep_together == "original":
         values["keep_together"] = "none"
     return {key: value for key, value in values.items() if key not in unused}
@@ -31,6 +36,8 @@ def _in_effect(settings: Settings, dataset: Dataset) -> dict[str, Any]:
 
 def _classify(workdir: Path, examples: Sequence[Example]) -> tuple[list[int], list[int]]:
     classifier = load(workdir)
+    if word := classifier.settings.planted_word:
+        examples = with_planted_word(examples, word, classifier.classes[-1], moved=True)
     classifier.keep_features(examples)
     return class_numbers(examples, classifier.classes), classifier.probabilities(examples).argmax(axis=1).tolist()
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import random
 import shlex
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -28,10 +29,12 @@ from jaxaffect.training.saved import SavedModel
 from jaxaffect.training.warm_start import carry_over, inherit
 from jaxaffect.training.workdir import Workdir
 from jaxced.classifier import forward
+from jaxced.counterfactuals import balance_shift
 from jaxced.inputs import PredictionBatches, TrainingBatches
 from jaxced.objective import Objective, scalars_at
 from jaxced.parts import IMAGE_ENCODER, Parts, report_masked, require_captions, require_images
 from jaxced.settings import ARCHITECTURE, NONE, Settings
+from jaxced.shortcuts import with_planted_word, with_scattered_words
 
 
 def train(
@@ -54,6 +57,8 @@ def train(
         settings = inherit(settings, earlier.settings, ARCHITECTURE, overrides)
     dataset = POSTS.open(data, images, classes, lone_split="train")
     splits = training_splits(dataset, name, settings, same_post)
+    if word := settings.planted_word:
+        splits = {key: with_planted_word(split, word, dataset.classes[-1]) for key, split in splits.items()}
     splits["train"] = usable(splits["train"], settings, name)
     if settings.image_encoder != NONE:
         report_masked({key: (sum(e.image is None for e in split), len(split)) for key, split in splits.items()})
@@ -74,7 +79,11 @@ def same_post(example: Example) -> Hashable:
 
 def usable(training: list[Example], settings: Settings, name: str) -> list[Example]:
     """The examples that the settings train on. They must have what the model reads."""
-    training = _of_kinds(training, settings.named_kinds, name)
+    training = [
+        example
+        for example in _of_kinds(training, settings.named_kinds, name)
+        if example.kind == "original" or _draw(settings.seed, example.original_id) < settings.counterfactual_share
+    ]
     if settings.image_encoder != NONE:
         require_images(training, name, "To train on the text alone, add --config.image_encoder=none.")
     if settings.captions:
@@ -86,9 +95,12 @@ def _task(
     parts: Parts, model: Any, training: list[Example], validation: list[Example], mesh: Mesh, workdir: Workdir
 ) -> Task:
     batcher, settings = parts.batcher(), parts.settings
+    if settings.scatter_words:
+        training = with_scattered_words(training, settings.seed)
+    posts = parts.posts(training, labelled=True)
     groups = [_group(settings.keep_together, example) for example in training]
     shares = shares_of(mesh, settings.accumulate)
-    batches = TrainingBatches(batcher, parts.posts(training, labelled=True), groups, settings, shares)
+    batches = TrainingBatches(batcher, posts, groups, settings, shares)
     held_out = PredictionBatches(batcher, parts.posts(validation), shares_of(mesh))
     if parts.text_folder and not workdir.assets.exists():
         with atomic(workdir.assets) as scratch:
@@ -97,12 +109,13 @@ def _task(
         if settings.init_from and not (workdir.path / IMAGE_ENCODER).exists():  # Its name may lead nowhere here.
             hub.copy_image_encoder(parts.image_encoder.folder, workdir.path / IMAGE_ENCODER)
         fill_cache(parts.image_encoder.store, [example.image for example in (*training, *validation) if example.image])
+    shift = balance_shift(posts, len(parts.classes))
     return Task(
         model=model,
         loss=Objective.of(settings),
         optimizer=adamw,
         batch=batches,
-        scalars=functools.partial(scalars_at, settings, batches.steps),
+        scalars=functools.partial(scalars_at, settings, batches.steps, balance_shift=shift),
         validator=classification_validator(forward, held_out, class_numbers(validation, parts.classes), mesh),
         steps=batches.steps,
         steps_per_epoch=batches.steps_per_epoch,
@@ -117,6 +130,10 @@ def _from_earlier(parts: Parts, earlier: Parts, source: SavedModel) -> Any:
 
 def _group(keep_together: str, example: Example) -> Hashable:
     return {"sentence": (example.text, example.image), "original": example.original_id}.get(keep_together, example.id)
+
+
+def _draw(seed: int, name: str) -> float:
+    return random.Random(f"{seed} {name}").random()
 
 
 def _of_kinds(examples: list[Example], kinds: Sequence[str], name: str) -> list[Example]:

@@ -18,6 +18,7 @@ from jaxaffect.training.optimizers import adamw
 from jaxaffect.training.settings import TrainerSettings
 
 SCALARS = {"learning_rate": 0.05, "head_rate_multiplier": 2.0, "weight_decay": 0.1, "max_grad_norm": 0.5}
+SCALARS |= {"layer_decay": 1.0, "averaging_rate": 0.25}
 
 
 class Line(nnx.Module):

@@ -1,9 +1,4 @@
-"""`quick` with more views of each image.
-
-    jaxcausvsr train --config best --data DATA --workdir runs/best
-
-It has been neither tuned nor scored.
-"""
+"""CausVSR's head on a frozen SigLIP."""
 
 from jaxaffect.configs.causvsr import quick
 from ml_collections import ConfigDict
@@ -11,6 +6,8 @@ from ml_collections import ConfigDict
 
 def get_config() -> ConfigDict:
     config = quick.get_config()
-    config.views = 6
-    config.epochs = 6
+    config.backbone = "google/siglip-base-patch16-224"
+    config.scatter_colours = True
+    config.select_on = "last"
+    config.validation_share = 0.05
     return config

@@ -12,10 +12,11 @@ from jaxaffect.encoders import hub
 from jaxaffect.encoders.dropout import NO_DROPOUT
 from jaxaffect.encoders.own import find_class, names_class
 from jaxaffect.encoders.preprocessing import IMAGENET, Colours, Preprocessing
-from jaxaffect.encoders.pretrained import vit_config, vit_names, vit_shape
+from jaxaffect.encoders.pretrained import build_vit, vit_config, vit_names, vit_shape
 from jaxaffect.encoders.resnet import ResNet, ResNetShape
+from jaxaffect.encoders.siglip import SiglipShape
 from jaxaffect.encoders.timm_names import ARCHITECTURES, resnet_names
-from jaxaffect.encoders.vit import Vit, VitShape
+from jaxaffect.encoders.vit import VitShape
 from jaxaffect.encoders.weights import Names, load_weights, save_weights
 from jaxaffect.errors import UserError, suggest
 from jaxaffect.storage import read_json, write_json
@@ -77,13 +78,14 @@ class Backbone:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """The reverse of `dataclasses.asdict`."""
-        shape = ResNetShape if "block" in stored["shape"] else OwnShape if "name" in stored["shape"] else VitShape
+        telling = {"block": ResNetShape, "name": OwnShape, "has_summary": SiglipShape}
+        shape: Any = next((kind for field, kind in telling.items() if field in stored["shape"]), VitShape)
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored["shape"].items()}
         return cls(shape(**fields), Colours(*map(tuple, stored["colours"])))
 
     @property
     def widths(self) -> tuple[int, ...]:
-        return (self.shape.width,) * 4 if isinstance(self.shape, VitShape) else self.shape.widths
+        return self.shape.widths
 
     @property
     def is_own(self) -> bool:
@@ -104,9 +106,9 @@ class Backbone:
         if self.is_own:
             return find_class("backbone", self.shape.name)(dtype=dtype, rngs=nnx.Rngs(seed))
 
-        def untrained() -> ResNet | Vit:
+        def untrained() -> nnx.Module:
             shape, rngs = self.shape, nnx.Rngs(seed)
-            return ResNet(shape, dtype, rngs) if isinstance(shape, ResNetShape) else Vit(shape, dtype, rngs)
+            return ResNet(shape, dtype, rngs) if isinstance(shape, ResNetShape) else build_vit(shape, dtype, rngs)
 
         return load_weights(untrained, weights, self.names) if weights else untrained()
 

@@ -23,7 +23,7 @@ from jaxaffect.storage import fingerprint
 
 
 class FrozenImageEncoder:
-    """A ViT's or DINOv2's last hidden state, after its own preprocessing."""
+    """A vision Transformer's last hidden state, after its own preprocessing."""
 
     def __init__(self, folder: Path) -> None:
         preprocessing, shape = Preprocessing.load(folder), vit_shape(folder)

@@ -53,12 +53,13 @@ class SelfAttention(nnx.Module):
 
 
 class FeedForward(nnx.Module):
-    def __init__(self, width: int, hidden: int, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
+    def __init__(self, width: int, hidden: int, dtype: DTypeLike, rngs: nnx.Rngs, *, tanh: bool = False) -> None:
+        self.tanh = tanh  # Whether GELU takes its approximate form.
         self.up = nnx.Linear(width, hidden, dtype=dtype, rngs=rngs)
         self.down = nnx.Linear(hidden, width, dtype=dtype, rngs=rngs)
 
     def __call__(self, x: Float[Array, "... width"], dropout: Dropout = NO_DROPOUT) -> Float[Array, "... width"]:
-        return self.down(dropout(gelu(self.up(x))))
+        return self.down(dropout((jax.nn.gelu if self.tanh else gelu)(self.up(x))))
 
 
 def gelu(x: Array) -> Array:

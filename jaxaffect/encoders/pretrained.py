@@ -9,14 +9,15 @@ from flax import nnx
 from jax.typing import DTypeLike
 
 from jaxaffect.encoders.bert import Bert, BertShape
-from jaxaffect.encoders.vit import Vit, VitShape
+from jaxaffect.encoders.siglip import Siglip, SiglipShape
+from jaxaffect.encoders.vit import PatchTransformer, Vit, VitShape
 from jaxaffect.encoders.weights import Names, load_weights
 from jaxaffect.errors import UserError
 from jaxaffect.storage import read_json
 
 
-def _in_layers(table: dict[str, str]) -> dict[str, str]:
-    return {"layers.{}." + ours: "encoder.layer.{}." + theirs for ours, theirs in table.items()}
+def _in_layers(table: dict[str, str], name: str = "layer") -> dict[str, str]:
+    return {"layers.{}." + ours: f"encoder.{name}.{{}}.{theirs}" for ours, theirs in table.items()}
 
 
 _BERT = {
@@ -63,12 +64,40 @@ _DINOV2 = _VIT | _in_layers(
         "feed_forward_scale": "layer_scale2.lambda1",
     }
 )
+_SIGLIP = {
+    "patches": "embeddings.patch_embedding",
+    "positions": "embeddings.position_embedding.weight",
+    "norm": "post_layernorm",
+    "summary.probe": "head.probe",
+    "summary.projections": "head.attention.in_proj_weight",
+    "summary.offsets": "head.attention.in_proj_bias",
+    "summary.output": "head.attention.out_proj",
+    "summary.norm": "head.layernorm",
+    "summary.feed_forward.up": "head.mlp.fc1",
+    "summary.feed_forward.down": "head.mlp.fc2",
+} | _in_layers(
+    {
+        "attention_norm": "layer_norm1",
+        "attention.query": "self_attn.q_proj",
+        "attention.key": "self_attn.k_proj",
+        "attention.value": "self_attn.v_proj",
+        "attention.output": "self_attn.out_proj",
+        "feed_forward_norm": "layer_norm2",
+        "feed_forward.up": "mlp.fc1",
+        "feed_forward.down": "mlp.fc2",
+    },
+    "layers",
+)
 _UNUSED = r"(pooler|cls|lm_head|classifier|qa_outputs)\.|embeddings\.(position_ids|token_type_ids|mask_token)$"
 TEXT_NAMES = {"bert": Names(_BERT, "bert.", _UNUSED), "roberta": Names(_BERT, "roberta.", _UNUSED)}
 IMAGE_NAMES = {"vit": Names(_VIT, "vit.", _UNUSED), "dinov2": Names(_DINOV2, "dinov2.", _UNUSED)}
+IMAGE_NAMES |= dict.fromkeys(("siglip", "siglip_vision_model"), Names(_SIGLIP, "vision_model.", r"text_model\.|logit_"))
 
 # Other values of these would load without complaint and compute something else.
 _ASSUMED = {"hidden_act": "gelu", "position_embedding_type": "absolute", "is_decoder": False}
+# What SigLIP's configs mean where they are silent.
+_SIGLIP_BASE = {"hidden_size": 768, "intermediate_size": 3072, "num_hidden_layers": 12, "num_attention_heads": 12}
+_SIGLIP_BASE |= {"image_size": 224, "patch_size": 16}
 
 
 def load_bert(folder: Path, dtype: DTypeLike = jnp.float32) -> Bert:
@@ -80,13 +109,17 @@ def bert_names(folder: Path) -> Names:
     return TEXT_NAMES[_read_config(folder, TEXT_NAMES)["model_type"]]
 
 
-def load_vit(folder: Path, dtype: DTypeLike = jnp.float32) -> Vit:
+def load_vit(folder: Path, dtype: DTypeLike = jnp.float32) -> PatchTransformer:
     shape = vit_shape(folder)
-    return load_weights(lambda: Vit(shape, dtype, nnx.Rngs(0)), folder, vit_names(shape))
+    return load_weights(lambda: build_vit(shape, dtype, nnx.Rngs(0)), folder, vit_names(shape))
+
+
+def build_vit(shape: VitShape, dtype: DTypeLike, rngs: nnx.Rngs) -> PatchTransformer:
+    return (Siglip if isinstance(shape, SiglipShape) else Vit)(shape, dtype, rngs)
 
 
 def vit_names(shape: VitShape) -> Names:
-    return IMAGE_NAMES["dinov2" if shape.layer_scale else "vit"]
+    return IMAGE_NAMES[vit_config(shape)["model_type"]]
 
 
 def bert_shape(folder: Path) -> BertShape:
@@ -107,7 +140,7 @@ def bert_shape(folder: Path) -> BertShape:
 def vit_shape(folder: Path) -> VitShape:
     config = _read_config(folder, IMAGE_NAMES)
     dino = config["model_type"] == "dinov2"
-    return VitShape(
+    return (SiglipShape if config["model_type"].startswith("siglip") else VitShape)(
         width=config["hidden_size"],
         layers=config["num_hidden_layers"],
         heads=config["num_attention_heads"],
@@ -122,7 +155,8 @@ def vit_shape(folder: Path) -> VitShape:
 def vit_config(shape: VitShape) -> dict[str, Any]:
     """The config.json that `vit_shape` reads as this shape."""
     dino = {"model_type": "dinov2", "mlp_ratio": shape.hidden // shape.width, "use_mask_token": False}
-    return (dino if shape.layer_scale else {"model_type": "vit", "intermediate_size": shape.hidden}) | {
+    kind = "siglip_vision_model" if isinstance(shape, SiglipShape) else "vit"
+    return (dino if shape.layer_scale else {"model_type": kind, "intermediate_size": shape.hidden}) | {
         "hidden_size": shape.width,
         "num_hidden_layers": shape.layers,
         "num_attention_heads": shape.heads,
@@ -139,7 +173,11 @@ def _read_config(folder: Path, supported: Mapping[str, Names]) -> dict[str, Any]
         raise UserError(
             f'{path}: the model type is "{config.get("model_type")}". Use a {" or ".join(supported)} model.'
         )
-    for key, value in _ASSUMED.items():
+    assumed = _ASSUMED
+    if config["model_type"].startswith("siglip"):
+        config = {**_SIGLIP_BASE, "layer_norm_eps": 1e-6} | config | config.get("vision_config", {})
+        assumed = _ASSUMED | {"hidden_act": "gelu_pytorch_tanh"}
+    for key, value in assumed.items():
         if config.get(key, value) != value:
             raise UserError(f"{path}: {key} is {config[key]!r}, and only {value!r} is supported. Use another encoder.")
     return config

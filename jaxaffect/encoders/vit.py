@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -24,6 +25,11 @@ class VitShape:
     grid: int  # Patches along a side in pretraining.
     epsilon: float
     layer_scale: bool  # DINOv2 scales each branch by a learned vector.
+    tanh_gelu: ClassVar[bool] = False
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return (self.width,) * 4
 
 
 class VitLayer(nnx.Module):
@@ -32,7 +38,7 @@ class VitLayer(nnx.Module):
         self.attention = SelfAttention(shape.width, shape.heads, dtype, rngs)
         self.attention_scale = nnx.Param(jnp.ones(shape.width)) if shape.layer_scale else 1.0
         self.feed_forward_norm = layer_norm(shape.width, shape.epsilon, rngs)
-        self.feed_forward = FeedForward(shape.width, shape.hidden, dtype, rngs)
+        self.feed_forward = FeedForward(shape.width, shape.hidden, dtype, rngs, tanh=shape.tanh_gelu)
         self.feed_forward_scale = nnx.Param(jnp.ones(shape.width)) if shape.layer_scale else 1.0
 
     def __call__(self, x: Float[Array, "batch tokens width"], dropout: Dropout) -> Float[Array, "batch tokens width"]:
@@ -42,43 +48,61 @@ class VitLayer(nnx.Module):
         return tokens.reshape(x.shape)
 
 
-class Vit(nnx.Module):
+class PatchTransformer(nnx.Module):
+    """What all vision Transformers share. A subclass says how positions are added, in `_embed`."""
+
     def __init__(self, shape: VitShape, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
         self.shape, self.remat = shape, False
         patch = (shape.patch, shape.patch, 3)
         self.patches = nnx.LinearGeneral(patch, shape.width, axis=(-3, -2, -1), dtype=dtype, rngs=rngs)
-        self.class_token = nnx.Param(0.02 * rngs.normal((1, 1, shape.width)))
-        self.positions = nnx.Param(0.02 * rngs.normal((1, 1 + shape.grid**2, shape.width)))
+        self._add_embeddings(rngs)
         self.layers = nnx.List(VitLayer(shape, dtype, rngs) for _ in range(shape.layers))
         self.norm = layer_norm(shape.width, shape.epsilon, rngs)
 
     def __call__(self, images: Float[Array, "batch h w 3"]) -> Float[Array, "batch 1+patches width"]:
-        """The class token's features, then each patch's, row by row."""
+        """The features of the whole image, then each patch's, row by row."""
         return self.norm(self._hidden_states(images, NO_DROPOUT)[-1])
 
     def stages(
         self, images: Float[Array, "batch h w 3"], dropout: Dropout = NO_DROPOUT
     ) -> list[Float[Array, "batch down across width"]]:
         """The patches' normalised features after each quarter of the layers."""
-        hidden, down = self._hidden_states(images, dropout), images.shape[1] // self.shape.patch
-        quarters = (self.norm(hidden[math.ceil(len(hidden) * n / 4) - 1][:, 1:]) for n in (1, 2, 3, 4))
-        return [x.reshape(len(x), down, -1, self.shape.width) for x in quarters]
+        hidden, (down, across) = self._hidden_states(images, dropout), self._grid(images)
+        quarters = (hidden[math.ceil(len(hidden) * n / 4) - 1][:, -down * across :] for n in (1, 2, 3, 4))
+        return [self.norm(x).reshape(len(x), down, across, -1) for x in quarters]
 
-    def _hidden_states(self, images: Array, dropout: Dropout) -> list[Float[Array, "batch 1+patches width"]]:
-        batch, side = len(images), self.shape.patch
-        down, across = images.shape[1] // side, images.shape[2] // side
+    def _hidden_states(self, images: Array, dropout: Dropout) -> list[Float[Array, "batch tokens width"]]:
+        batch, side, (down, across) = len(images), self.shape.patch, self._grid(images)
         patches = images[:, : down * side, : across * side].reshape(batch, down, side, across, side, 3).swapaxes(2, 3)
-        x = self.patches(patches.reshape(batch, down * across, side, side, 3))
-        x = jnp.concatenate([self.class_token[...].repeat(batch, axis=0), x], axis=1) + self._positions(down, across)
+        x = self._embed(self.patches(patches.reshape(batch, down * across, side, side, 3)), down, across)
         return [x := run_layer(layer, x, dropout, remat=self.remat) for layer in self.layers]
 
-    def _positions(self, down: int, across: int) -> Float[Array, "1+patches width"]:
-        grid, table = self.shape.grid, self.positions[0]
-        if (down, across) == (grid, grid):
-            return table
-        patches = table[1:].reshape(grid, grid, -1)
-        patches = jnp.einsum("ij,kl,jld->ikd", _bicubic(grid, down), _bicubic(grid, across), patches)
-        return jnp.concatenate([table[:1], patches.reshape(down * across, -1)])
+    def _grid(self, images: Array) -> tuple[int, int]:
+        return images.shape[1] // self.shape.patch, images.shape[2] // self.shape.patch
+
+    def _resized(self, positions: Float[Array, "grid*grid width"], down: int, across: int) -> Array:
+        if (down, across) == (grid := self.shape.grid, grid):
+            return positions
+        weights = _bicubic(grid, down), _bicubic(grid, across)
+        return jnp.einsum("ij,kl,jld->ikd", *weights, positions.reshape(grid, grid, -1)).reshape(down * across, -1)
+
+    def _add_embeddings(self, rngs: nnx.Rngs) -> None:
+        raise NotImplementedError
+
+    def _embed(self, patches: Float[Array, "batch patches width"], down: int, across: int) -> Array:
+        raise NotImplementedError
+
+
+class Vit(PatchTransformer):
+    """A class token goes before the patches."""
+
+    def _add_embeddings(self, rngs: nnx.Rngs) -> None:
+        self.class_token = nnx.Param(0.02 * rngs.normal((1, 1, self.shape.width)))
+        self.positions = nnx.Param(0.02 * rngs.normal((1, 1 + self.shape.grid**2, self.shape.width)))
+
+    def _embed(self, patches: Float[Array, "batch patches width"], down: int, across: int) -> Array:
+        first = (self.class_token + self.positions[:, :1]).repeat(len(patches), axis=0)
+        return jnp.concatenate([first, patches + self._resized(self.positions[0, 1:], down, across)], axis=1)
 
 
 def _bicubic(old: int, new: int) -> Float[np.ndarray, "new old"]:

@@ -35,6 +35,27 @@ def scores_of(confusion: Float[np.ndarray, "*many classes classes"]) -> dict[str
     }
 
 
+def calibrated(probabilities: Any, temperature: float) -> Any:
+    """As if the logits had been divided by the temperature. It takes NumPy's arrays and JAX's."""
+    powers = (probabilities / probabilities.max(axis=-1, keepdims=True)) ** (1 / temperature)
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+def fit_temperature(labels: Sequence[int], probabilities: Float[np.ndarray, "examples classes"]) -> float:
+    """The one under which the labels are likeliest (Guo et al., 2017), to within 1%, from 1/10 to 10.
+
+    As in Platt's scaling, one more example is imagined for each class. A few right answers then give no certainty.
+    """
+    count, classes = probabilities.shape
+    targets = (count * np.eye(classes)[list(labels)] + 1) / (count + classes)
+    logits = np.log(probabilities.astype(float).clip(1e-30))
+
+    def loss(temperature: float) -> float:
+        return np.logaddexp.reduce(logits / temperature, axis=1).sum() - (targets * logits).sum() / temperature
+
+    return round(float(min(np.geomspace(0.1, 10, 231), key=loss)), 3)
+
+
 def class_numbers(examples: Sequence[Example], classes: Sequence[str]) -> list[int]:
     """Labels are matched to a model's classes by name, so a data set may lack some or order them otherwise."""
     numbers: dict[str | None, int] = {name: number for number, name in enumerate(classes)}

@@ -40,7 +40,7 @@ def read_outcome(plan: Plan, run: Run) -> Outcome:
     if not _path(plan, run).exists():
         return pending
     stored = read_versioned(_path(plan, run), FORMAT_VERSION, needed=("settings", "data", "outcome"))
-    differences = changed_settings(stored["settings"], run.settings)
+    differences = changed_settings(stored["settings"], run.settings, dataclasses.asdict(plan.request.method.settings()))
     if differences and "labels" in stored["outcome"]:
         raise UserError(
             f"{run.workdir}: holds another run: {'; '.join(differences)}. "

@@ -30,8 +30,9 @@ def write_report(request: Request, all_results: Sequence[Results]) -> Path:
     stem = request.sweep.name + "-tuning" * request.tune
     scores = tables.score_table(request, all_results)
     differences = [tables.difference_table(results) for results in all_results if results.differences]
+    shortcuts = [table for results in all_results if (table := tables.shortcut_table(results))]
     typeset = {"md": as_markdown, "tex": as_latex}
-    texts = {suffix: "\n".join(map(render, [scores, *differences])) for suffix, render in typeset.items()}
+    texts = {suffix: "\n".join(map(render, [scores, *shortcuts, *differences])) for suffix, render in typeset.items()}
     for suffix, text in texts.items():
         with atomic(request.workdir / f"{stem}.{suffix}") as scratch:
             scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
@@ -39,7 +40,7 @@ def write_report(request: Request, all_results: Sequence[Results]) -> Path:
     csv = (request.workdir / f"{stem}.csv").read_text(encoding="utf-8")
     sources = {"Markdown": texts["md"], "LaTeX": texts["tex"], "CSV": csv}
 
-    blocks: list[Block] = [request.sweep.description, scores, *map(_protocol, all_results)]
+    blocks: list[Block] = [request.sweep.description, scores, *shortcuts, *map(_protocol, all_results)]
     if any(variant.published for variant in request.sweep.variants):
         blocks.append("The paper's figures come from its own encoders and data, which may differ from these.")
     if differences:
@@ -63,13 +64,15 @@ def _protocol(results: Results) -> str:
     chosen = "a part cut from train" if is_cut else "validation"
     choice = "the same data, which flatters the scores" if plan.request.tune else chosen
     scored = f"Scores are on {run.split}" + f", as means over {folds} folds" * (folds > 1)
-    return f"{plan.name} {size} before any are held out. {scored}, and each epoch was chosen on {choice}."
+    epoch = "the last epoch was kept" if run.settings["select_on"] == "last" else f"each epoch was chosen on {choice}"
+    return f"{plan.name} {size} before any are held out. {scored}, and {epoch}."
 
 
 def _pictures(results: Results) -> list[Block]:
     names = [variant.name for variant in results.plan.request.sweep.variants]
     done = {name: [*itertools.chain(*seeds.values())] for name in names if (seeds := results.by_seed(name))}
     score, classes = results.plan.runs[0].settings["select_on"], results.plan.dataset.classes
+    score = score if score in SCORE_NAMES else "accuracy"
     losses, curves, confusions = [], [], []
     for name, outcomes in done.items():
         logs = [read_metrics(Workdir(outcome.run.workdir).metrics) for outcome in outcomes]

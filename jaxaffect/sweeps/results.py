@@ -40,6 +40,14 @@ class Results:
             return None
         return Summary(float(np.mean(values)), float(np.std(values, ddof=1)) if values[1:] else None, len(values))
 
+    def won_back(self, variant: Variant) -> float | None:
+        """Of the accuracy that a planted shortcut costs the variant's baseline, the share that the variant keeps."""
+        names = variant.name, self.plan.request.sweep.baseline_of(variant), variant.unharmed
+        means = [summary.mean for name in names if name and (summary := self.summary(name, "accuracy"))]
+        if len(means) < 3 or means[2] <= means[1]:
+            return None
+        return (means[0] - means[1]) / (means[2] - means[1])
+
     def status(self, variant: str) -> str:
         if variant in self.plan.refused:
             return "refused"

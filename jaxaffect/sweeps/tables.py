@@ -53,6 +53,13 @@ def difference_table(results: Results) -> Table:
     return Table(f"Paired tests on {results.plan.name}, in points", header, rows)
 
 
+def shortcut_table(results: Results) -> Table | None:
+    variants = [variant for variant in results.plan.request.sweep.variants if variant.unharmed]
+    rows: list[Row] = [[v.name, "n/a" if (won := results.won_back(v)) is None else percent(won)] for v in variants]
+    caption = f"Of the accuracy that the shortcut costs on {results.plan.name}, in percent"
+    return Table(caption, ["Variant", "Won back"], rows) if rows else None
+
+
 def numbers(request: Request, all_results: Sequence[Results]) -> list[dict[str, Any]]:
     """Both tables as fractions, with a row for each data set, variant and score."""
     names = ("difference", "difference_low", "difference_high", "bootstrap_p", "t_test_p")
@@ -68,6 +75,7 @@ def numbers(request: Request, all_results: Sequence[Results]) -> list[dict[str, 
                     | {"score": score, **dict(zip(Summary._fields, summary, strict=True))}
                     | {"published": published and round(published / 100, 6)}
                     | {"against": request.sweep.baseline_of(variant), **dict(zip(names, difference, strict=True))}
+                    | ({"won_back": results.won_back(variant)} if variant.unharmed and score == "accuracy" else {})
                 )
     return rows + [
         {"data": title, "variant": variant.name, "status": NOT_RUN, "score": score, "published": round(figure / 100, 6)}

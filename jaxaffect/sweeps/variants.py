@@ -16,6 +16,7 @@ class Variant:
     changes: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # To the config.
     published: Mapping[str, Sequence[float]] = dataclasses.field(default_factory=dict)  # By data set, in percent.
     against: str | None = None  # The variant that it is tested against. By default, the sweep's first.
+    unharmed: str | None = None  # That baseline without a planted shortcut. The report says how much is won back.
 
 
 class Sweep(NamedTuple):
@@ -43,8 +44,9 @@ def load_sweep(method: str, given: str | os.PathLike[str] | Iterable[Variant]) -
         place = f'{sweep.name}, "{variant.name}"'
         if names.count(variant.name) > 1:
             raise UserError(f"{place}: two variants have this name. Rename one.")
-        if variant.against and variant.against not in names:
-            raise UserError(f'{place}: there is no variant "{variant.against}". {suggest(variant.against, names)}')
+        for other in (variant.against, variant.unharmed):
+            if other and other not in names:
+                raise UserError(f'{place}: there is no variant "{other}". {suggest(other, names)}')
         if key := next((key for key in ("seed", "fold") if key in variant.changes), None):
             raise UserError(f"{place}: sets {key}, which the sweep runs over by itself. Leave it out.")
     return sweep

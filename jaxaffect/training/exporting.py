@@ -32,9 +32,10 @@ def exported(
     with buckets.written(out) as path:
         if path.exists() and (path.is_file() or any(path.iterdir())):
             raise UserError(f"{out}: already holds something. Choose another --out, or delete this one.")
-        scores = saved.scores()
+        scores = saved.scores
         if evaluation:
-            scores = scores | {evaluation["split"]: {name: evaluation[name] for name in (*SCORES, "examples")}}
+            split, measured = evaluation["split"], {name: evaluation[name] for name in (*SCORES, "examples")}
+            scores = scores | {split: scores.get(split, {}) | measured}
         settings = {key: _without_folders(key, value) for key, value in saved.run["settings"].items()}
         description = saved.run | {"format_version": EXPORT_VERSION, "settings": settings, "scores": scores}
         with atomic(path.absolute()) as folder:

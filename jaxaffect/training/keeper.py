@@ -9,8 +9,10 @@ import numpy as np
 from jax.sharding import Mesh
 
 from jaxaffect.messages import say
+from jaxaffect.reports.scores import SCORES
 from jaxaffect.training import hosts
 from jaxaffect.training.checkpoints import Checkpoint
+from jaxaffect.training.optimizers import weights_to_use
 from jaxaffect.training.parallel import replicate
 from jaxaffect.training.step import TrainState
 from jaxaffect.training.workdir import Workdir
@@ -52,9 +54,10 @@ class Keeper:
         """Goes on in the background. `scores` are given if this step was validated."""
         best = self.facts.get("best")
         if scores:
-            improved = not best or scores[self._select_on] >= best[self._select_on]  # A tie goes to the later.
+            key = self._select_on
+            improved = not best or key == "last" or scores[key] >= best[key]  # A tie goes to the later.
             best = {"best_step": step, **scores} if improved else best
-            shown = ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
+            shown = ", ".join(f"{name} {value:.3f}" for name, value in scores.items() if name in SCORES)
             say(f"Step {step}: validation {shown}{' (best)' * improved}")
         self.step, self.facts = step, {**figures, "best": best}
         if hosts.is_first():
@@ -71,7 +74,7 @@ class Keeper:
 
     def _save_best(self, state: TrainState) -> None:
         if (best := self.facts["best"]) and best["best_step"] == self.step > self._best.step:
-            self._best.save(self.step, state.weights, best)
+            self._best.save(self.step, weights_to_use(state), best)
 
     def _finish_saving(self) -> None:
         self._best.wait()

@@ -14,6 +14,7 @@ from jaxaffect.training.interruptions import StopRequest
 from jaxaffect.training.keeper import Keeper
 from jaxaffect.training.metrics import MetricWriter
 from jaxaffect.training.monitor import Monitor
+from jaxaffect.training.optimizers import Averaged, weights_to_use
 from jaxaffect.training.parallel import compile_step, initial_state, shard, step_arguments
 from jaxaffect.training.prediction import Validator
 from jaxaffect.training.prefetch import prefetch
@@ -43,6 +44,8 @@ class Task:
 
 def fit(task: Task, settings: TrainerSettings, workdir: Workdir, mesh: Mesh, profile: bool = False) -> dict[str, Any]:
     """Trains from the latest checkpoint to the last step, and validates after each epoch and at the end."""
+    if settings.averaging:
+        task = dataclasses.replace(task, optimizer=Averaged(task.optimizer))
     with StopRequest() as stop, Keeper(workdir, settings.select_on) as keeper:
         start = keeper.step
         graph, state = _starting_point(task, settings, keeper, mesh)
@@ -71,7 +74,7 @@ def fit(task: Task, settings: TrainerSettings, workdir: Workdir, mesh: Mesh, pro
                     figures = monitor.read()
                     bar.set_postfix(loss=f"{figures['loss']:.3f}", refresh=False)
                     bar.update(step - bar.n)
-                if scores := validate(state.weights) if ends_epoch else None:
+                if scores := validate(weights_to_use(state)) if ends_epoch else None:
                     writer.write(step, "validation", scores)
                     scores.pop("confusion", None)
                 if saves or stops:

@@ -8,7 +8,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxaffect.axis import AXIS
 
 
-def share_of_mean(values: Array, counts: Bool[Array, " batch"]) -> Array:
+def share_of_mean(values: Array, counts: Bool[Array, "*batch"]) -> Array:
     """Only the values that count are averaged. If none does, the mean is 0."""
     return jnp.where(counts, values, 0).sum() / jax.lax.psum(counts.sum(), AXIS).clip(1)
 

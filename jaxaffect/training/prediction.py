@@ -9,11 +9,12 @@ from flax import nnx
 from jax.sharding import Mesh
 
 from jaxaffect.messages import progress
-from jaxaffect.reports.scores import SCORES, classification_scores
+from jaxaffect.reports.scores import SCORES, classification_scores, fit_temperature
 from jaxaffect.training.parallel import compile_forward, shard
 from jaxaffect.training.prefetch import prefetch
 from jaxaffect.training.step import Tree, Weights
 
+CALIBRATION = "calibration_temperature"
 Forward = Callable[[Any, Tree], Any]  # (model, one device's batch) -> arrays by example, among them `probabilities`.
 Validator = Callable[[nnx.GraphDef], Callable[[Weights], dict[str, Any]]]
 
@@ -53,8 +54,10 @@ def classification_validator(forward: Forward, batches: Batches, labels: Sequenc
         predictor = Predictor(graph, forward, mesh)
 
         def validate(weights: Weights) -> dict[str, Any]:
-            scores = classification_scores(labels, predictor(weights, batches).probabilities)
-            return {name: scores[name] for name in (*SCORES, "confusion")}
+            probabilities = predictor(weights, batches).probabilities
+            scores = classification_scores(labels, probabilities)
+            calibration = {CALIBRATION: fit_temperature(labels, probabilities)}
+            return {name: scores[name] for name in (*SCORES, "confusion")} | calibration
 
         return validate
 

@@ -81,7 +81,7 @@ def run(
         directory = Workdir(workdir if hosts.is_first() else stack.enter_context(scratch_folder()))
 
         def claim() -> dict[str, Any] | None:
-            stack.enter_context(directory.claim(description))
+            stack.enter_context(directory.claim(description, dataclasses.asdict(type(settings)())))
             return directory.read_result()
 
         if result := hosts.ask_first(claim):

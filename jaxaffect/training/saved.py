@@ -1,5 +1,6 @@
 """A trained model on disk: the best checkpoint of a work directory, or an export."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from jaxaffect import buckets
 from jaxaffect.errors import UserError
 from jaxaffect.storage import PathLike, read_versioned
 from jaxaffect.training.checkpoints import Checkpoint, load_tree
+from jaxaffect.training.prediction import CALIBRATION
 from jaxaffect.training.step import Weights, split
 from jaxaffect.training.workdir import Workdir
 
@@ -29,6 +31,12 @@ class SavedModel:
         if (found := self.run["method"]) != method:
             raise UserError(f"{path}: holds a {found} model. Use the {found} command.")
 
+    @property
+    def temperature(self) -> float:
+        """What calibrates the model's probabilities on its validation data."""
+        return self.scores["validation"].get(CALIBRATION, 1.0)
+
+    @functools.cached_property
     def scores(self) -> dict[str, dict[str, Any]]:
         """By split."""
         if self.is_export:

@@ -17,8 +17,10 @@ REPORT = "report.html"
 _FREE_TO_CHANGE = ("parallel", "remat")  # Settings that leave the result as it is.
 
 
-def changed_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    changed = (key for key in now if before.get(key, now[key]) != now[key] and key not in _FREE_TO_CHANGE)
+def changed_settings(before: Mapping[str, Any], now: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[str]:
+    """A run that was stored before a key existed had that key's default."""
+    before = {**now, **defaults, **before}
+    changed = (key for key in now if before[key] != now[key] and key not in _FREE_TO_CHANGE)
     return [f"{key} was {before[key]} and is {now[key]}" for key in changed]
 
 
@@ -42,7 +44,7 @@ class Workdir:
         self._result = path / "result.json"
 
     @contextlib.contextmanager
-    def claim(self, run: dict[str, Any]) -> Iterator[None]:
+    def claim(self, run: dict[str, Any], defaults: Mapping[str, Any]) -> Iterator[None]:
         """Holds the directory for the run that `run` describes: a new one, or the same that it already holds."""
         with contextlib.ExitStack() as stack:
             if buckets.in_bucket(self._name):
@@ -53,7 +55,7 @@ class Workdir:
             else:
                 stack.enter_context(lock_folder(self.path))
             if self.has_checkpoint() and self._run.exists():
-                self._check_same(run)
+                self._check_same(run, defaults)
             else:
                 self._start(run)
             yield
@@ -102,9 +104,9 @@ class Workdir:
             raise UserError(f"{self._name}: holds {taken[0]}, which `train` would overwrite. Choose another --workdir.")
         write_json(self._run, {"format_version": FORMAT_VERSION, **run})
 
-    def _check_same(self, run: dict[str, Any]) -> None:
+    def _check_same(self, run: dict[str, Any], defaults: Mapping[str, Any]) -> None:
         stored = self._read_description()
-        differences = changed_settings(stored["settings"], run["settings"])
+        differences = changed_settings(stored["settings"], run["settings"], defaults)
         if stored["method"] != run["method"]:
             differences = [f"it is a {stored['method']} run"]
         differences = differences or [

@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 
 import jax
@@ -14,11 +15,12 @@ from jaxaffect.data.examples import Example
 from jaxaffect.data.packing import Grid
 from jaxaffect.data.pictures import Picture
 from jaxaffect.data.sampling import Shares
-from jaxaffect.encoders.pretrained import TEXT_NAMES, load_bert
+from jaxaffect.encoders.pretrained import TEXT_NAMES, bert_shape, load_bert
 from jaxaffect.encoders.tokenizer import load_tokenizer
 from jaxaffect.errors import UserError
 from jaxaffect.training.parallel import step_arguments
 from jaxced.batch import Batch
+from jaxced.counterfactuals import balance_shift
 from jaxced.inputs import Batcher, Shape, TrainingBatches
 from jaxced.losses import Samples, contrastive_loss
 from jaxced.model import Ced
@@ -41,9 +43,14 @@ ROWS = [  # Text, target, image and label. Label 2 has no positive.
 ]
 
 
+def tokens_of(sample, examples, max_tokens=128, **settings):
+    shape = dataclasses.replace(bert_shape(sample / "bert"), positions=max_tokens)
+    return tokenise(examples, load_tokenizer(sample / "bert"), shape, Settings(**settings))
+
+
 def make_posts(sample, in_place):
     examples = [Example("", "", text=text, span=span) for text, span, _, _ in ROWS]
-    posts = tokenise(examples, load_tokenizer(sample / "bert"), 128, in_place)
+    posts = tokens_of(sample, examples, target="in_place" if in_place else "apart")
     return [post._replace(image=image, label=label) for post, (*_, image, label) in zip(posts, ROWS, strict=True)]
 
 
@@ -144,8 +151,50 @@ def test_a_run_compiles_one_shape_and_pads_little():
 
 def test_a_target_is_never_cut(sample):
     tokenizer, text = load_tokenizer(sample / "bert"), "so " * 300 + "Nova Air" + " was" * 300
-    (post,) = tokenise([Example("a", "a", text=text, span=(900, 908))], tokenizer, 16, in_place=True)
+    (post,) = tokens_of(sample, [Example("a", "a", text=text, span=(900, 908))], 16, target="in_place")
     assert len(post.sentence) == 16
     assert post.sentence[slice(*post.span)] == tokenizer.encode(["Nova Air"], [None])[0][0][1:-1]
     with pytest.raises(UserError, match="longer than the 14 tokens"):
-        tokenise([Example("a", "a", text=text, span=(0, 908))], tokenizer, 16, in_place=True)
+        tokens_of(sample, [Example("a", "a", text=text, span=(0, 908))], 16, target="in_place")
+
+
+def test_a_marked_target_and_a_caption(sample):
+    def ids(text):
+        return load_tokenizer(sample / "bert").encode([text], [None])[0][0]
+
+    example = Example("a", "a", text="So Nova Air was awful", span=(3, 11), caption="the best")
+    (post,) = tokens_of(sample, [example], target="marked", captions=True)
+    assert post.sentence == ids("So [ Nova Air ] was awful") + ids("the best")[1:]
+    assert post.sentence[slice(*post.span)] == ids("[ Nova Air ]")[1:-1]
+
+
+def test_counterfactuals_are_weighed_as_the_settings_say():
+    """Pairs lie on different devices."""
+    rows = [(A, 0, 0, 7), (B, 1, 1, 7), (A, 2, 1, 7), (B, 0, 2, 7), (B, 1, 0, 9), (A, 2, 1, 9), (A, 1, 1, 4)]
+    posts = [Post(image=image, label=label, kind=kind, origin=origin) for image, label, kind, origin in rows]
+    batch = Batcher(False, lambda pictures: FEATURES, (5, 20)).batch([posts[::2], posts[1::2]], Shape(4, Grid(1, 1), 1))
+    weighing = {"counterfactual_weight": 0.3, "soft_labels": 0.2, "pair_weight": 0.7, "restore_balance": True}
+    settings = Settings(contrast_weight=0, dropout=0, counterfactuals_until=0.5, **weighing)
+    shift = balance_shift(posts, 3)
+    assert np.exp(shift) == pytest.approx(np.array([1, 3, 3]) / 7 / (np.array([2, 2, 1]) / 5))
+
+    logits = torch.tensor(np.array([Bag().out(FEATURES[post.image].mean(axis=0)) for post in posts]), dtype=float)
+    entropies = [
+        torch.nn.functional.cross_entropy(
+            row + torch.tensor(shift) * (post.kind == 1),
+            torch.tensor(post.label),
+            label_smoothing=0.2 * (post.kind == 1),
+        )
+        for row, post in zip(logits, posts, strict=True)
+    ]
+    log_p, pairs = logits.log_softmax(dim=1), []
+    for a, b in ((0, 1), (0, 2), (4, 5)):  # The likelihood of the two labels as they are, and not exchanged.
+        one, other = posts[a].label, posts[b].label
+        pairs.append(-torch.stack([log_p[a, one] + log_p[b, other], log_p[a, other] + log_p[b, one]]).log_softmax(0)[0])
+    for step, weight, pair_weight in ((4, 0.3, 0.7), (5, 0, 0)):
+        model, scalars = Debiased(Bag(), 20, nnx.Rngs(0)), scalars_at(settings, 10, step, shift)
+        weights = [weight if post.kind else 1 for post in posts]
+        expected = np.dot(entropies, weights) / len(posts) + pair_weight * np.mean(pairs)
+        assert float(take_step(model, Objective.of(settings), scalars, batch)[2]["loss"]) == pytest.approx(
+            expected, 1e-5
+        )

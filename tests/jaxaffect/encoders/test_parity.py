@@ -41,11 +41,19 @@ def assert_text_parity(folder, sequences):
         np.testing.assert_allclose(hidden[start : start + len(ids)], expected, atol=1e-4, rtol=0)
 
 
-def assert_image_parity(folder, pixels):
+def assert_image_parity(folder, pixels, atol=1e-4):
     reference = transformers.AutoModel.from_pretrained(folder).eval()
-    options = {"interpolate_pos_encoding": True} if reference.config.model_type == "vit" else {}
-    expected = reference(torch.tensor(pixels).permute(0, 3, 1, 2), **options).last_hidden_state.detach()
-    np.testing.assert_allclose(call(load_vit(folder), pixels), expected, atol=1e-4, rtol=0)
+    kind = reference.config.model_type
+    options = {} if kind == "dinov2" else {"interpolate_pos_encoding": True}
+    with torch.no_grad():
+        outputs = (reference.vision_model if kind == "siglip" else reference)(
+            torch.tensor(pixels).permute(0, 3, 1, 2), **options
+        )
+    expected = outputs.last_hidden_state
+    if "siglip" in kind:
+        length = expected.norm(dim=-1).mean(dim=1, keepdim=True)
+        expected = torch.cat([(length * torch.nn.functional.normalize(outputs.pooler_output))[:, None], expected], 1)
+    np.testing.assert_allclose(call(load_vit(folder), pixels), expected, atol=atol, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +71,7 @@ def test_random_text_encoders(tmp_path, model, options, dtype):
 
 
 @pytest.mark.parametrize("size", [(32, 32), (24, 56)])
-@pytest.mark.parametrize("model", ["ViTForImageClassification", "Dinov2Model"])
+@pytest.mark.parametrize("model", ["ViTForImageClassification", "Dinov2Model", "SiglipVisionModel"])
 def test_random_image_encoders(tmp_path, model, size):
     kind = getattr(transformers, model)
     folder = save_random(kind(kind.config_class(image_size=32, patch_size=8, **SMALL)), tmp_path)
@@ -96,6 +104,14 @@ def test_real_image_encoders(download, name):
     np.testing.assert_allclose(pixels, expected, atol=0.02)  # One grey level.
     assert np.abs(pixels - expected).mean() < 1e-4
     assert_image_parity(folder, pixels)
+
+
+@pytest.mark.slow
+def test_the_real_siglip(download):
+    """Some of its features reach 100, so they agree to fewer places after the point."""
+    coarse = np.random.default_rng(0).integers(0, 256, (9, 13, 3), np.uint8)
+    pixels = np.asarray(Image.fromarray(coarse).resize((224, 224)), np.float32)[None] / 127.5 - 1
+    assert_image_parity(download("google/siglip-base-patch16-224"), pixels, atol=2e-3)
 
 
 @pytest.mark.slow

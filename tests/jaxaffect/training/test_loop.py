@@ -1,6 +1,7 @@
 """The trainer, on a model that belongs to neither method."""
 
 import dataclasses
+import json
 import resource
 import shutil
 import signal
@@ -139,13 +140,17 @@ def test_a_disk_that_takes_no_more_keeps_the_earlier_checkpoint(tmp_path):
 
 
 def test_two_runs_cannot_share_a_directory(tmp_path):
-    with Workdir(tmp_path).claim({}), pytest.raises(UserError, match="another run"), Workdir(tmp_path).claim({}):
+    with (
+        Workdir(tmp_path).claim({}, {}),
+        pytest.raises(UserError, match="another run"),
+        Workdir(tmp_path).claim({}, {}),
+    ):
         pass
 
 
 def test_a_users_files_are_not_overwritten(tmp_path):
     (tmp_path / "checkpoints").mkdir()
-    with pytest.raises(UserError, match="would overwrite"), Workdir(tmp_path).claim({}):
+    with pytest.raises(UserError, match="would overwrite"), Workdir(tmp_path).claim({}, {}):
         pass
 
 
@@ -175,3 +180,35 @@ def test_adamw_matches_pytorch():
 def test_the_schedule_rises_and_falls_without_wasting_a_step():
     assert [linear_schedule(step, 6, 0.34) for step in range(6)] == pytest.approx([1 / 3, 2 / 3, 1, 0.75, 0.5, 0.25])
     assert linear_schedule(0, 1, 0.1) == 1
+
+
+def test_the_average_is_what_is_validated_and_kept_and_it_resumes(tmp_path):
+    def recorded(path, **settings):
+        seen = []
+
+        def validate(weights):
+            seen.append(np.array(weights.params["encoder"]["kernel"]))
+            return {"macro_f1": -len(seen)}
+
+        task = dataclasses.replace(TASK, validator=lambda graph: validate, steps=6, steps_per_epoch=1)
+        if settings:
+            with pytest.raises(ZeroDivisionError):
+                run(path, dataclasses.replace(task, scalars=lambda step: 1 / (step - 3) and SCALARS), **settings)
+        run(path, task, **settings)
+        return seen
+
+    plain, averaged = recorded(tmp_path / "a"), recorded(tmp_path / "b", averaging=0.5, select_on="last")
+    expected = sum(0.25 * 0.75**age * kernel for age, kernel in enumerate(reversed(plain)))
+    with Checkpoint(Workdir(tmp_path / "b").best) as best:
+        kept = best.load(split(Line())[1]).params["encoder"]["kernel"]
+    np.testing.assert_allclose([averaged[-1], kept], [expected, expected], rtol=1e-5)
+
+
+def test_a_run_from_before_a_key_existed_had_its_default(tmp_path, unbroken):
+    path = shutil.copytree(unbroken[0], tmp_path / "run") / "run.json"
+    stored = json.loads(path.read_text())
+    del stored["settings"]["averaging"]
+    path.write_text(json.dumps(stored))
+    assert run(path.parent)["best_step"] == 8
+    with pytest.raises(UserError, match=r"averaging was 0.0 and is 0.5"):
+        run(path.parent, averaging=0.5)
