@@ -8,7 +8,8 @@ from augment.drafts import Counterfactual, Draft, plain_edit, usual_edit
 from augment.edits import find_target
 from jaxaffect.data.examples import Example
 from jaxaffect.data.labels import spell
-from jaxaffect.data.tables import as_text, read_table
+from jaxaffect.data.table_files import read_table
+from jaxaffect.data.tables import as_text
 from jaxaffect.data.targets import MARK, locate_target
 from jaxaffect.errors import UserError, suggest
 from jaxaffect.language.words import Span

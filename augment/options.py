@@ -3,9 +3,10 @@
 import dataclasses
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from jaxaffect.cli import COLUMNS_HELP, column_names
 from jaxaffect.errors import UserError, suggest
 
 API = "api"
@@ -27,6 +28,7 @@ def _names(text: str) -> list[str]:
 class Options:
     images: Any = _option(None, "where the images are, if not beside the data", metavar="DIR", shapes=False)
     classes: Sequence[str] | None = _option(None, "the classes that 0, 1, ... mean", _names, "NAMES", shapes=False)
+    columns: Mapping[str, str] | None = _option(None, COLUMNS_HELP, column_names, "ROLE=NAME,...", shapes=False)
     seed: int = _option(0, "for the rules, the variants and the image edits", int, "N", least=0)
     limit: int | None = _option(None, "augment only this many examples, to try things out", int, "N", least=1)
     dry_run: bool = _option(False, "print the requests, tokens, cost and image edits; call nothing", shapes=False)

@@ -16,13 +16,13 @@ from jaxaffect.data.labels import SENTIMENTS
 from jaxaffect.data.posts import POSTS
 from jaxaffect.data.records import readable_pictures
 from jaxaffect.data.sources import Data, describe
-from jaxaffect.data.tables import read_text
+from jaxaffect.data.table_files import read_text
 from jaxaffect.errors import UserError
 
 
 def read_originals(data: Data, options: Options) -> Dataset:
     """Counterfactuals from an earlier run are left out, and an unreadable image becomes none."""
-    dataset = POSTS.read(data, options.images, options.classes, lone_split="train")
+    dataset = POSTS.naming(options.columns).read(data, options.images, options.classes, lone_split="train")
     if "train" not in dataset.splits:
         raise UserError(f"{describe(data)}: has no train split, and only that split is augmented. Add one.")
     if options.rewriter == "rules" and not options.rewrites and not set(dataset.classes) <= set(SENTIMENTS):

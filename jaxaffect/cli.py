@@ -4,6 +4,7 @@ import argparse
 import importlib
 import json
 import logging
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
@@ -12,6 +13,14 @@ from jaxaffect.errors import UserError
 from jaxaffect.messages import is_silent, stdout_to_stderr
 
 _OVERRIDE = "--config."
+COLUMNS_HELP = "columns that have no usual name, as in text=Body,label=Mood"
+
+
+def column_names(text: str) -> dict[str, str]:
+    pairs = [pair.partition("=") for pair in re.split(r",(?=\s*\w+\s*=)", text)]  # A name may hold a comma.
+    if not all(name.strip() for _, _, name in pairs):
+        raise argparse.ArgumentTypeError(f'cannot be "{text}". Write it as in text=Body,label=Mood')
+    return {role.strip(): name for role, _, name in pairs}
 
 
 class Parser(argparse.ArgumentParser):
@@ -54,7 +63,7 @@ class CommandLine:
 
         evaluate = self._add("evaluate", "Score a model on a labelled split.")
         predict = self._add("predict", "Write a prediction for each row.")
-        predict.add_argument("--out", required=True, metavar="FILE", help="ends in .csv, .tsv, .jsonl or .parquet")
+        predict.add_argument("--out", required=True, metavar="FILE", help="a .csv, .tsv, .xlsx, .jsonl or .parquet")
         export = self._add("export", "Write a model as one folder that loads anywhere, offline.")
         export.add_argument("--out", required=True, metavar="EXPORT", help="a new or empty folder")
         export.add_argument("--data", help="also score the model on this data, for its card")
@@ -68,6 +77,7 @@ class CommandLine:
             command.add_argument("--data", required=True, help=data_help)
         for command in (prepare, train, sweep, audit, evaluate, predict, export):
             command.add_argument("--images", metavar="DIR", help="where the images are, if not beside the data")
+            command.add_argument("--columns", metavar="ROLE=NAME,...", type=column_names, help=COLUMNS_HELP)
         for command in (prepare, train, sweep, audit, evaluate, export):
             help_text = "the classes in order, joined by commas; the labels 0, 1, ... stand for them"
             command.add_argument("--classes", metavar="NAMES", type=lambda names: names.split(","), help=help_text)

@@ -5,6 +5,7 @@ from typing import Any
 
 from jaxaffect.buckets import written
 from jaxaffect.data.image_sets import IMAGES
+from jaxaffect.data.reading import Columns
 from jaxaffect.data.sources import Data, describe
 from jaxaffect.errors import UserError
 from jaxaffect.reports.data_audit import audit_data, model_names
@@ -20,6 +21,7 @@ def audit(
     split: str | None = None,
     erased: int = 48,
     images: PathLike | None = None,
+    columns: Columns = None,
     classes: Sequence[str] | None = None,
 ) -> dict[str, Any]:
     """Writes a page on the data, and on each `model`'s maps and mistakes on `split`.
@@ -31,7 +33,7 @@ def audit(
         raise UserError(f"--erased cannot be {erased}. Give a whole number of 1 or more.")
     if not (names := model_names(model)) and split:
         raise UserError("audit: --split says what to try a model on. Name one with --model.")
-    dataset = IMAGES.open(data, images, classes)
+    dataset = IMAGES.naming(columns).open(data, images, classes)
     findings = audit_data(dataset)
     if names:
         from jaxcausvsr.model_audit import audit_models  # An audit of data alone does not wait for JAX.

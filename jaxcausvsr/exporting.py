@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, UInt8
 
+from jaxaffect.data.reading import Columns
 from jaxaffect.data.sources import Data
 from jaxaffect.reports.scores import calibrated
 from jaxaffect.storage import PathLike
@@ -32,6 +33,7 @@ def export(
     data: Data = None,
     split: str | None = None,
     images: PathLike | None = None,
+    columns: Columns = None,
     classes: Sequence[str] | None = None,
     safetensors: bool = False,
     serving: bool = False,
@@ -41,7 +43,7 @@ def export(
     parts = Parts.of(saved)
     parts = dataclasses.replace(parts, settings=dataclasses.replace(parts.settings, precision="float32"))
     graph, weights = saved.restore(parts.network)
-    scores = None if data is None else evaluate(model, data, split, images=images, classes=classes)
+    scores = None if data is None else evaluate(model, data, split, images=images, columns=columns, classes=classes)
     summary = SUMMARY + " It was trained on its data's region maps." * saved.run["trained_on_region_maps"]
     with exported(saved, weights, out, scores, summary) as folder:
         network = merge(graph, jax.device_put(weights))

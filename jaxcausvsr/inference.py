@@ -7,6 +7,7 @@ from typing import Any
 from jaxaffect.data.examples import Dataset, Example, content_key
 from jaxaffect.data.image_sets import IMAGES
 from jaxaffect.data.outputs import check_output, write_rows
+from jaxaffect.data.reading import Columns
 from jaxaffect.data.sources import Data, describe
 from jaxaffect.data.splits import choose_split, hold_out
 from jaxaffect.errors import UserError
@@ -25,11 +26,12 @@ def evaluate(
     split: str | None = None,
     *,
     images: PathLike | None = None,
+    columns: Columns = None,
     classes: Sequence[str] | None = None,
 ) -> dict[str, Any]:
     """Scores a model on one split, and its maps too where the data has region maps."""
     classifier = load(model)
-    splits = splits_as_trained(classifier, IMAGES.open(data, images, classes), describe(data))
+    splits = splits_as_trained(classifier, IMAGES.naming(columns).open(data, images, classes), describe(data))
     split = choose_split(splits, split)
     examples = readable(splits[split], describe(data), split)
     labels = class_numbers(examples, classifier.classes)
@@ -60,6 +62,7 @@ def predict(
     split: str | None = None,
     *,
     images: PathLike | None = None,
+    columns: Columns = None,
     maps: PathLike | None = None,
 ) -> dict[str, Any]:
     """Writes each input row to the file `out`, in order, with its prediction or else the reason that it has none.
@@ -67,7 +70,7 @@ def predict(
     `maps` is a folder for the images under their heat maps, whose paths the rows then give.
     """
     check_output(out, data)
-    rows, examples = IMAGES.read_unlabelled(data, split, images)
+    rows, examples = IMAGES.naming(columns).read_unlabelled(data, split, images)
     classifier = load(model)
     start = time.perf_counter()
     predictions = classifier.outputs(examples)

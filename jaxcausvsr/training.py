@@ -12,6 +12,7 @@ from jax.sharding import Mesh
 from jaxaffect.config import Config, load_settings
 from jaxaffect.data.examples import Example, content_key
 from jaxaffect.data.image_sets import IMAGES
+from jaxaffect.data.reading import Columns
 from jaxaffect.data.sources import Data, describe
 from jaxaffect.data.views import WHOLE
 from jaxaffect.encoders import hub
@@ -44,6 +45,7 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     *,
     images: PathLike | None = None,
+    columns: Columns = None,
     classes: Sequence[str] | None = None,
     profile: bool = False,
 ) -> dict[str, Any]:
@@ -54,7 +56,7 @@ def train(
     source = SavedModel(settings.init_from, "jaxcausvsr") if settings.init_from else None
     if source:
         settings = inherit(settings, Parts.of(source).settings, ARCHITECTURE, overrides)
-    dataset = IMAGES.open(data, images, classes, lone_split="train")
+    dataset = IMAGES.naming(columns).open(data, images, classes, lone_split="train")
     splits = training_splits(with_test_split(dataset, settings, name), name, settings, same_image)
     splits = {split: readable(examples, name, split) for split, examples in splits.items()}
     if empty := sorted(set(dataset.classes) - {example.label for example in splits["train"]}):

@@ -5,6 +5,7 @@ from typing import Any
 
 from jaxaffect.buckets import written
 from jaxaffect.data.posts import POSTS
+from jaxaffect.data.reading import Columns
 from jaxaffect.data.sources import Data, describe
 from jaxaffect.data.splits import choose_split
 from jaxaffect.errors import UserError
@@ -26,6 +27,7 @@ def audit(
     split: str | None = None,
     pairs: Data = None,
     images: PathLike | None = None,
+    columns: Columns = None,
     classes: Sequence[str] | None = None,
 ) -> dict[str, Any]:
     """Writes a page on the data's shortcuts, and on how far each `model` takes them on `split`.
@@ -33,7 +35,7 @@ def audit(
     `pairs` holds counterfactuals that the models have not seen. Without it, the data's own are used.
     """
     check_page_name(out)
-    names, dataset = model_names(model), POSTS.open(data, images, classes)
+    names, dataset = model_names(model), POSTS.naming(columns).open(data, images, classes)
     if not names and (pairs is not None or split):
         raise UserError("audit: --pairs and --split say what to try a model on. Name one with --model.")
     split = choose_split(dataset.splits, split)

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
 from jaxaffect.data.packing import Packed
+from jaxaffect.data.reading import Columns
 from jaxaffect.data.sources import Data
 from jaxaffect.encoders.hub import copy_image_encoder
 from jaxaffect.encoders.pretrained import bert_names, load_vit
@@ -37,6 +38,7 @@ def export(
     data: Data = None,
     split: str | None = None,
     images: PathLike | None = None,
+    columns: Columns = None,
     classes: Sequence[str] | None = None,
     safetensors: bool = False,
     serving: bool = False,
@@ -46,7 +48,7 @@ def export(
     parts = Parts.of(saved)
     parts = dataclasses.replace(parts, settings=dataclasses.replace(parts.settings, precision="float32"))
     graph, weights = saved.restore(functools.partial(parts.network, pretrained=False))
-    scores = None if data is None else evaluate(model, data, split, images=images, classes=classes)
+    scores = None if data is None else evaluate(model, data, split, images=images, columns=columns, classes=classes)
     with exported(saved, weights, out, scores, SUMMARY) as folder:
         network = merge(graph, jax.device_put(weights))
         if parts.image_encoder:

@@ -9,6 +9,7 @@ from typing import Any
 from jaxaffect.data.examples import Example
 from jaxaffect.data.outputs import check_output, write_rows
 from jaxaffect.data.posts import POSTS
+from jaxaffect.data.reading import Columns
 from jaxaffect.data.sources import Data, describe
 from jaxaffect.data.splits import choose_split
 from jaxaffect.reports.scores import class_numbers, classification_scores, prediction_rows
@@ -22,12 +23,13 @@ def evaluate(
     split: str | None = None,
     *,
     images: PathLike | None = None,
+    columns: Columns = None,
     classes: Sequence[str] | None = None,
     shuffle_images: bool = False,
 ) -> dict[str, Any]:
     """Scores a model on one split. Labels are matched to the model's classes by name."""
     classifier = load(model)
-    splits = POSTS.open(data, images, classes).splits
+    splits = POSTS.naming(columns).open(data, images, classes).splits
     split = choose_split(splits, split)
     examples = with_shuffled_images(splits[split]) if shuffle_images else splits[split]
     labels = class_numbers(examples, classifier.classes)
@@ -37,11 +39,17 @@ def evaluate(
 
 
 def predict(
-    model: PathLike, data: Data, out: PathLike, split: str | None = None, *, images: PathLike | None = None
+    model: PathLike,
+    data: Data,
+    out: PathLike,
+    split: str | None = None,
+    *,
+    images: PathLike | None = None,
+    columns: Columns = None,
 ) -> dict[str, Any]:
     """Writes each input row to the file `out`, in order, with its prediction and the probability of each class."""
     check_output(out, data)
-    rows, examples = POSTS.read_unlabelled(data, split, images)
+    rows, examples = POSTS.naming(columns).read_unlabelled(data, split, images)
     classifier = load(model)
     start = time.perf_counter()
     predictions = prediction_rows(classifier.probabilities(examples, describe(data)), classifier.classes)

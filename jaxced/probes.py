@@ -89,7 +89,7 @@ def read_pairs(data: Data, known: Sequence[Example], classes: Sequence[str]) -> 
         if not (pairs := pairs_among(changed)):
             raise UserError(f"{name}: holds no counterfactuals. Give records that `python -m augment` wrote.")
         return pairs
-    table = next(iter(POSTS.find(data, "train", True).values()))()
+    table = next(iter(POSTS.tables(data, "train", True).values()))()
     column = table.find_columns({"original": ("original",)}, needed="original")["original"]
     originals, pairs = {(example.text, example.span): example for example in reversed(known)}, []
     for (place, cells), example in zip(table.rows, changed, strict=True):

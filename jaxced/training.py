@@ -12,6 +12,7 @@ from jax.sharding import Mesh
 from jaxaffect.config import Config, load_settings
 from jaxaffect.data.examples import Example
 from jaxaffect.data.posts import POSTS
+from jaxaffect.data.reading import Columns
 from jaxaffect.data.sources import Data, describe
 from jaxaffect.encoders import hub
 from jaxaffect.encoders.own import find_class
@@ -44,6 +45,7 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     *,
     images: PathLike | None = None,
+    columns: Columns = None,
     classes: Sequence[str] | None = None,
     profile: bool = False,
 ) -> dict[str, Any]:
@@ -55,7 +57,7 @@ def train(
     earlier = Parts.of(source) if source else None
     if earlier:
         settings = inherit(settings, earlier.settings, ARCHITECTURE, overrides)
-    dataset = POSTS.open(data, images, classes, lone_split="train")
+    dataset = POSTS.naming(columns).open(data, images, classes, lone_split="train")
     splits = training_splits(dataset, name, settings, same_post)
     if word := settings.planted_word:
         splits = {key: with_planted_word(split, word, dataset.classes[-1]) for key, split in splits.items()}

@@ -3,11 +3,14 @@
 import contextlib
 import functools
 import os
-from pathlib import Path
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from PIL import Image
 
+from jaxaffect.data.limits import MAX_IMAGE_BYTES, check_size
 from jaxaffect.data.pictures import Picture
 from jaxaffect.data.tables import Table
 from jaxaffect.errors import UserError
@@ -47,13 +50,20 @@ class ImageCells:
         return self._file(name) if (name := file_name(cell)) else None
 
     def _find_file(self, name: str) -> Picture | None:
-        # A path from another machine or folder still finds its file when the folder of images is named.
-        paths = [name, Path(name).name] if len(self._folders) == 1 else [name]
-        for path in (folder / path for folder in self._folders for path in paths):
-            with contextlib.suppress(OSError, ValueError):
-                if path.is_file():
+        for path in (folder / spelling for spelling in self._spellings(name) for folder in self._folders):
+            if os.path.isfile(path):  # noqa: PTH113  # `Path.is_file` raises for a name that no file could have.
+                check_size(path, path.stat().st_size, MAX_IMAGE_BYTES, "Save the image smaller.")
+                with contextlib.suppress(OSError):
                     return Picture.from_file(path)
         return None
+
+    def _spellings(self, name: str) -> Iterator[str]:
+        """A path from another machine finds its file by the longest ending that is here. macOS splits accents off."""
+        parts = name.split("/")
+        is_foreign = len(self._folders) == 1 or PureWindowsPath(name).anchor
+        for start in range(len(parts) if is_foreign else 1):
+            ending = "/".join(parts[start:])
+            yield from dict.fromkeys([ending, *(unicodedata.normalize(form, ending) for form in ("NFC", "NFD"))])
 
 
 def file_name(cell: Any) -> str:

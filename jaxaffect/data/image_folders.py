@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from jaxaffect.data.labels import SENTIMENTS
+from jaxaffect.data.limits import MAX_NESTING
 from jaxaffect.data.splits import SPLITS, split_name
-from jaxaffect.data.tables import Readers, Row, Table, read_text
+from jaxaffect.data.table_files import read_text
+from jaxaffect.data.tables import Readers, Row, Table
 from jaxaffect.errors import UserError
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff", ".avif", ".heic")
@@ -56,6 +58,8 @@ def is_image(path: Path) -> bool:
 
 def image_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """In a fixed order. Links to folders are followed, but not in circles."""
+    if len(above) > MAX_NESTING:
+        raise UserError(f"{folder}: lies more than {MAX_NESTING} folders deep. Move its images further up.")
     if (real := folder.resolve()) not in above:
         for path in _visible(folder):
             if is_image(path):

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from jaxaffect.data import hugging_face, image_folders
@@ -22,16 +23,16 @@ COLUMNS = {
 }
 
 
-def find_image_tables(data: Data, lone_split: str | None, labelled: bool) -> Readers:
+def find_image_tables(data: Data, header_names: Collection[str], lone_split: str | None, labelled: bool) -> Readers:
     path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
     if path and image_folders.is_image(path) and path.exists():
         return {"test": lambda: Table(str(path), path.parent, [Row(str(path), {"image": path.name})])}
     if not path or not path.is_dir() or hugging_face.is_saved(path) or named_splits(path):
-        return find_tables(data, COLUMNS["image"], lone_split)
+        return find_tables(data, header_names, lone_split)
     if layout := image_folders.known_layout(path, labelled):
         return layout
     if labelled and tables_in(path) and len(image_folders.subfolders(path)) < 2:  # Such as labels.csv beside images/.
-        return find_tables(data, COLUMNS["image"], lone_split)
+        return find_tables(data, header_names, lone_split)
     return {lone_split or "train": functools.partial(image_folders.read_folder, path, path, labelled)}
 
 

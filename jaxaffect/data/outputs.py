@@ -1,4 +1,4 @@
-"""Writes rows of predictions as CSV, TSV, JSON Lines or Parquet."""
+"""Writes rows of predictions as CSV, TSV, Excel, JSON Lines or Parquet."""
 
 import csv
 import json
@@ -9,9 +9,10 @@ from typing import Any
 from jaxaffect.buckets import written
 from jaxaffect.data.image_cells import file_name
 from jaxaffect.data.sources import named_splits
-from jaxaffect.data.tables import SUFFIXES
 from jaxaffect.errors import UserError
 from jaxaffect.storage import PathLike, atomic
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 
 def check_output(out: PathLike, source: Any) -> None:
@@ -33,6 +34,9 @@ def write_rows(rows: Sequence[dict[str, Any]], out: PathLike) -> None:
         if suffix == ".parquet":
             _write_parquet({name: [_without_pixels(row.get(name)) for row in rows] for name in columns}, scratch)
             return
+        if suffix == ".xlsx":
+            _write_workbook([columns, *([_without_pixels(row.get(name)) for name in columns] for row in rows)], scratch)
+            return
         with scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
             if suffix == ".jsonl":
                 for row in rows:
@@ -42,6 +46,25 @@ def write_rows(rows: Sequence[dict[str, Any]], out: PathLike) -> None:
             writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
             writer.writerow(map(_inert, columns))
             writer.writerows([_inert(_without_pixels(row.get(name))) for name in columns] for row in rows)
+
+
+def _write_workbook(lines: Sequence[Sequence[Any]], path: Path) -> None:
+    import openpyxl.cell
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("predictions")
+
+    def cell(value: Any) -> Any:
+        if value is None or isinstance(value, int | float):
+            return value
+        text = str(value).encode("utf-8", "backslashreplace").decode()
+        made = openpyxl.cell.WriteOnlyCell(sheet, openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub(" ", text))
+        made.data_type = "s"  # Never a formula.
+        return made
+
+    for line in lines:
+        sheet.append([cell(value) for value in line])
+    book.save(path)
 
 
 def _write_parquet(columns: dict[str, list[Any]], path: Path) -> None:

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from PIL import Image, ImageOps
 
-MAX_PIXELS = 150_000_000
+from jaxaffect.data.limits import MAX_PIXELS
 
 
 class UnreadableImageError(Exception):
@@ -45,7 +45,7 @@ class Picture:
         """The image in RGB. A large JPEG may come back smaller, which is faster, with no side under `at_least`."""
         try:
             with warnings.catch_warnings(action="ignore"):
-                image = Image.open(io.BytesIO(self.read()))
+                image = _open(self.read())
                 if image.width * image.height > MAX_PIXELS:
                     raise UnreadableImageError(f"it has more than {MAX_PIXELS:,} pixels")
                 if at_least:
@@ -53,7 +53,7 @@ class Picture:
                 return _upright_rgb(image)
         except Image.UnidentifiedImageError as error:
             raise UnreadableImageError("it is not an image file") from error
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        except (OSError, EOFError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
             raise UnreadableImageError(str(error)) from error
 
     def is_readable(self) -> bool:
@@ -62,6 +62,14 @@ class Picture:
         except UnreadableImageError:
             return False
         return True
+
+
+def _open(encoded: bytes) -> Image.Image:
+    if encoded[4:12] in (b"ftypheic", b"ftypheix", b"ftypmif1"):  # As phones save photos.
+        import pi_heif
+
+        pi_heif.register_heif_opener()
+    return Image.open(io.BytesIO(encoded))
 
 
 def _upright_rgb(image: Image.Image) -> Image.Image:

@@ -6,15 +6,16 @@ from jaxaffect.data.examples import Example
 from jaxaffect.data.image_cells import ImageCells, file_name
 from jaxaffect.data.reading import Reader
 from jaxaffect.data.sources import find_tables
+from jaxaffect.data.table_files import read_document
 from jaxaffect.data.tables import Table, as_text
 from jaxaffect.data.targets import locate_target
 from jaxaffect.errors import UserError
-from jaxaffect.storage import PathLike, read_json
+from jaxaffect.storage import PathLike
 
 COLUMNS = {
-    "text": ("text", "tweet", "sentence", "post"),
-    "target": ("target", "aspect", "entity"),
-    "image": ("image", "image_path", "image_id", "img", "photo", "picture"),
+    "text": ("text", "tweet", "sentence", "post", "tweet_text", "full_text"),
+    "target": ("target", "aspect", "entity", "aspect_term"),
+    "image": ("image", "image_path", "image_id", "img", "photo", "picture", "image_file", "image_name"),
     "label": ("label", "sentiment", "polarity"),
     "caption": ("caption",),
 }
@@ -40,7 +41,7 @@ def to_examples(table: Table, split: str, images: PathLike | None = None) -> lis
 
 def _captions(table: Table) -> dict[str, Any]:
     path = table.folder / "captions.json"
-    captions = read_json(path) if path.is_file() else {}
+    captions = read_document(path) if path.is_file() else {}
     if not isinstance(captions, dict):
         raise UserError(f'{path}: is not a JSON object. Write it as {{"image name": "caption", ...}}.')
     return captions
@@ -48,7 +49,7 @@ def _captions(table: Table) -> dict[str, Any]:
 
 POSTS = Reader(
     COLUMNS,
-    find=lambda data, lone_split, labelled: find_tables(data, COLUMNS["text"], lone_split),
+    find=lambda data, header_names, lone_split, labelled: find_tables(data, header_names, lone_split),
     to_examples=to_examples,
     shown=lambda e: {"id": e.id, "text": e.text, "target": e.target, "label": e.label},
 )

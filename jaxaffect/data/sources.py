@@ -1,17 +1,20 @@
 """Turns whatever a user passes as DATA into one table for each split."""
 
 import functools
+import itertools
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from jaxaffect.data import downloads, hugging_face
 from jaxaffect.data.splits import SPLITS, split_name
-from jaxaffect.data.tables import SUFFIXES, Readers, read_table
+from jaxaffect.data.table_files import KINDS, SUFFIXES, read_table
+from jaxaffect.data.tables import Readers
 from jaxaffect.errors import UserError
 
+SHEETS = KINDS[:2]  # The others may well be notes or captions.
 Data = Any  # A path, a known name, or a Hugging Face `Dataset` or `DatasetDict`.
 
 
@@ -30,7 +33,7 @@ def find_tables(data: Data, header_names: Collection[str], lone_split: str | Non
             f"or one of {', '.join(downloads.KNOWN)}."
         )
     if path.is_dir():
-        files = named_splits(path) or {lone_split or "train": _lone_table(path)}
+        files = named_splits(path) or named_splits(path, KINDS) or {lone_split or "train": _lone_table(path)}
     else:
         files = {lone_split or _split_of(path) or "train": path}
     return {split: functools.partial(read_table, file, header_names) for split, file in files.items()}
@@ -49,14 +52,18 @@ def _split_of(file: Path) -> str | None:
     return named.pop() if len(named) == 1 else None
 
 
-def tables_in(folder: Path) -> list[Path]:
-    return sorted(f for f in folder.iterdir() if f.suffix.lower() in SUFFIXES and not f.name.startswith((".", "~$")))
+def tables_in(folder: Path, kinds: Sequence[Collection[str]] = SHEETS) -> list[list[Path]]:
+    """For each of the kinds that the folder has, its files."""
+    files = sorted(f for f in folder.iterdir() if not f.name.startswith((".", "~$")) and f.name != "captions.json")
+    return [found for kind in kinds if (found := [f for f in files if f.suffix.lower() in kind])]
 
 
-def named_splits(folder: Path) -> dict[str, Path]:
+def named_splits(folder: Path, kinds: Sequence[Collection[str]] = SHEETS) -> dict[str, Path]:
     """The tables in a folder that are named for a split."""
-    tables, files = tables_in(folder), {}
-    for split in SPLITS:
+    files: dict[str, Path] = {}
+    for split, tables in itertools.product(SPLITS, tables_in(folder, kinds)):
+        if split in files:
+            continue
         # An exact name wins, so that test_predictions.csv may lie beside test.csv.
         found = [f for f in tables if split_name(f.stem) == split] or [f for f in tables if _split_of(f) == split]
         if len(found) > 1:
@@ -67,7 +74,7 @@ def named_splits(folder: Path) -> dict[str, Path]:
 
 
 def _lone_table(folder: Path) -> Path:
-    if len(tables := tables_in(folder)) != 1:
+    if len(tables := next(iter(tables_in(folder, KINDS)), [])) != 1:
         raise UserError(
             f"{folder}: holds no file named train, dev or test that ends in {', '.join(SUFFIXES)}. "
             "Name the files so, or pass one file."

@@ -1,8 +1,9 @@
-"""The names of splits, choosing one, and cutting one from train."""
+"""The names of splits, choosing one, cutting one from train, and finding what leaks between them."""
 
+import itertools
 import random
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 
 from jaxaffect.data.examples import Example
 from jaxaffect.errors import UserError
@@ -22,6 +23,27 @@ def choose_split(available: Collection[str], wanted: str | None) -> str:
     if split_name(wanted) not in available:
         raise UserError(f'The data has no split "{wanted}". Choose from: {", ".join(available)}.')
     return split_name(wanted)
+
+
+def letters(text: str) -> str:
+    """What two texts must share to be the same."""
+    return "".join(text.casefold().split())
+
+
+def describe_leaks(splits: Mapping[str, Sequence[Example]]) -> list[str]:
+    """A sentence for each two splits that share posts, or images where there is no text."""
+    keys = {name: [letters(e.text) or e.image for e in splits[name]] for name in SPLITS if name in splits}
+    found = []
+    for earlier, later in itertools.combinations(keys, 2):
+        seen = set(keys[earlier]) - {None}
+        if leaked := [example for example, key in zip(splits[later], keys[later], strict=True) if key in seen]:
+            if seen == set(keys[later]) - {None}:
+                found.append(f"The {later} split is the same as {earlier}, so its scores will be too high.")
+            else:
+                first = leaked[0].image_name or leaked[0].id
+                count = f"{len(leaked)} of {len(splits[later])} {later} examples, such as {first},"
+                found.append(f"{count} are also in {earlier}. That flatters scores; `audit` shows them.")
+    return found
 
 
 def hold_out(

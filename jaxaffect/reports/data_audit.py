@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from jaxaffect.data.copies import look_alikes
 from jaxaffect.data.examples import Dataset, Example
-from jaxaffect.data.splits import SPLITS
+from jaxaffect.data.splits import SPLITS, letters
 from jaxaffect.reports.pages import Beside, Block, Card, Cell, Figure, Folded, Row, Section, Table, percent
 
 SHOWN = 6
@@ -33,7 +33,7 @@ def model_names(models: Any) -> list[str]:
 
 def audit_data(dataset: Dataset) -> Findings:
     looks = look_alikes(e.image for split in dataset.splits.values() for e in split if e.image)
-    keys: dict[str, Key] = {"text": lambda e: _letters(e.text) or None, "image": lambda e: e.image and looks[e.image]}
+    keys: dict[str, Key] = {"text": lambda e: letters(e.text) or None, "image": lambda e: e.image and looks[e.image]}
     order = sorted(dataset.splits, key=lambda name: (*SPLITS, name).index(name))
     splits = {name: dataset.splits[name] for name in order}
     return _balance(dataset) | _duplicates(splits, keys) | _leaks(splits, keys)
@@ -42,10 +42,6 @@ def audit_data(dataset: Dataset) -> Findings:
 def class_header(classes: Sequence[str]) -> list[Cell]:
     """Each class beside its colour in a stacked bar."""
     return [Cell(name, shares=[float(other == name) for other in classes]) for name in classes]
-
-
-def _letters(text: str) -> str:
-    return "".join(text.casefold().split())
 
 
 def _balance(dataset: Dataset) -> Findings:
@@ -68,7 +64,7 @@ def _duplicates(splits: Mapping[str, Sequence[Example]], keys: Mapping[str, Key]
     for name, split in splits.items():
         groups = defaultdict(list)
         for example in (example for example in split if example.kind == "original"):
-            place = example.span and (_letters(example.text[: example.span[0]]), _letters(example.target))
+            place = example.span and (letters(example.text[: example.span[0]]), letters(example.target))
             groups[place, *(key(example) for key in keys.values())].append(example)
         repeated = [group for key, group in groups.items() if len(group) > 1 and set(key) != {None}]
         conflicting = [group for group in repeated if len({example.label for example in group}) > 1]

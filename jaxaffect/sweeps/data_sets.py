@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxaffect.data.records import is_records
-from jaxaffect.data.sources import Data, named_splits
-from jaxaffect.data.tables import SUFFIXES
+from jaxaffect.data.sources import SHEETS, Data, named_splits
 from jaxaffect.errors import UserError
 from jaxaffect.sweeps.method import Method
 
@@ -34,7 +33,8 @@ def _named(method: Method, given: Data) -> Mapping[str, Data]:
         return {pair[1]: pair[2]}
     name = _name(path.resolve())
     if path.is_dir() and not (method.benchmark_named(name) or is_records(path) or named_splits(path)):
-        inside = [child for child in sorted(path.iterdir()) if child.is_dir() or child.suffix.lower() in SUFFIXES]
+        sheets = [suffix for kind in SHEETS for suffix in kind]
+        inside = [child for child in sorted(path.iterdir()) if child.is_dir() or child.suffix.lower() in sheets]
         known = {_name(c): c for c in inside if method.benchmark_named(_name(c)) and not c.name.endswith("images")}
         return known or {name: given}
     return {name: given}

@@ -11,6 +11,7 @@ from typing import Any
 
 from jaxaffect.config import Config, read_values
 from jaxaffect.data.examples import Dataset, Example, content_key
+from jaxaffect.data.reading import Columns
 from jaxaffect.data.sources import Data, describe
 from jaxaffect.data.splits import hold_out
 from jaxaffect.errors import UserError
@@ -34,6 +35,7 @@ class Request:
     seeds: int
     tune: bool  # Scores each run on the data that it validated on.
     images: PathLike | None
+    columns: Columns
     classes: Sequence[str] | None
 
     @functools.cached_property
@@ -77,6 +79,7 @@ class Plan:
         named = isinstance(request.config, str | os.PathLike)
         flags = {"config": request.config if named else "paper", "data": describe(self.data), "workdir": run.workdir}
         flags |= {"images": request.images, "classes": request.classes and ",".join(request.classes)}
+        flags |= {"columns": ",".join(map("=".join, request.columns.items())) if request.columns else None}
         flags |= {f"config.{key}": run.settings[key] for key in (run.overrides if named else run.settings)}
         words = [f"--{flag}={value}" for flag, value in flags.items() if value is not None]
         return shlex.join([request.method.package, "train", *words])
@@ -87,7 +90,8 @@ def make_plan(request: Request, name: str, data: Data) -> Plan:
     method, variants = request.method, request.sweep.variants
     first = request.configured["seed"]  # Read first, so that a mistake in the config is not laid to a variant.
     values = {variant.name: _values(request, variant) for variant in variants}
-    plan = Plan(request, name, data, method.reader.open(data, request.images, request.classes, lone_split="train"))
+    reader = method.reader.naming(request.columns)
+    plan = Plan(request, name, data, reader.open(data, request.images, request.classes, lone_split="train"))
     if "train" not in plan.dataset.splits:
         raise UserError(f"{describe(data)}: has no train split, only {', '.join(plan.dataset.splits)}. Add one.")
     effects = {}

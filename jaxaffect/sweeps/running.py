@@ -12,6 +12,7 @@ import filelock
 
 from jaxaffect.buckets import in_bucket
 from jaxaffect.config import Config
+from jaxaffect.data.reading import Columns
 from jaxaffect.errors import UserError
 from jaxaffect.messages import say
 from jaxaffect.reports.scores import SCORES
@@ -39,6 +40,7 @@ def run_sweep(
     tune: bool = False,
     shard: str | None = None,
     images: PathLike | None = None,
+    columns: Columns = None,
     classes: Sequence[str] | None = None,
 ) -> dict[str, Any]:
     """Trains and scores each variant of `sweep` that `workdir` does not hold yet, and writes the report there.
@@ -52,7 +54,16 @@ def run_sweep(
         raise UserError(f"{workdir}: a sweep cannot work in a bucket. Give a local or shared folder, and copy that.")
     own, folder = _part(shard), Path(workdir).expanduser()
     request = Request(
-        method, load_sweep(method.configs, sweep), config, overrides or {}, folder, seeds, tune, images, classes
+        method,
+        load_sweep(method.configs, sweep),
+        config,
+        overrides or {},
+        folder,
+        seeds,
+        tune,
+        images,
+        columns,
+        classes,
     )
     plans = [make_plan(request, name, given) for name, given in name_data_sets(method, data).items()]
     _report_refusals(plans)
@@ -95,7 +106,7 @@ def _make(plan: Plan, run: Run) -> None:
     request = plan.request
     with lock_folder(run.workdir.with_name(f".{run.workdir.name}")):  # Held until the run is scored.
         try:
-            options = {"images": request.images, "classes": request.classes}
+            options = {"images": request.images, "columns": request.columns, "classes": request.classes}
             request.method.train(request.config, plan.data, run.workdir, run.overrides, **options)
             labels, predictions = request.method.classify(run.workdir, run.examples)
         except Exception as error:

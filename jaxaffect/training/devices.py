@@ -1,5 +1,7 @@
 """The devices, their shares of a batch, and the precision that they compute in."""
 
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,12 +12,28 @@ from jax.typing import DTypeLike
 from jaxaffect.axis import AXIS
 from jaxaffect.data.sampling import Shares
 from jaxaffect.errors import UserError
+from jaxaffect.messages import say
 from jaxaffect.training.settings import TrainerSettings
+
+DEVICE_FILES = Path("/dev")
 
 
 def data_mesh() -> Mesh:
     """The devices of all processes along one axis, with each process's side by side."""
     return Mesh(np.array(sorted(jax.devices(), key=lambda device: (device.process_index, device.id))), (AXIS,))
+
+
+def point_out_unused_gpu() -> None:
+    """Unless the user has chosen the platform."""
+    if (
+        not jax.config.values["jax_platforms"]
+        and jax.default_backend() == "cpu"
+        and any(DEVICE_FILES.glob("nvidia[0-9]*"))
+    ):
+        say(
+            "This machine has an NVIDIA GPU that JAX cannot see, so the CPU is used. Run `pip install 'jax[cuda13]'`, "
+            "or 'jax[cuda12]' if the driver is older than 580, and check CUDA_VISIBLE_DEVICES."
+        )
 
 
 def shares_of(mesh: Mesh, accumulate: int = 1) -> Shares:

@@ -11,13 +11,13 @@ from jax.sharding import Mesh
 
 from jaxaffect.buckets import scratch_folder
 from jaxaffect.data.examples import Dataset, Example, content_key
-from jaxaffect.data.splits import hold_out
+from jaxaffect.data.splits import describe_leaks, hold_out
 from jaxaffect.errors import UserError
 from jaxaffect.messages import say
 from jaxaffect.reports.run_page import write_run_page
 from jaxaffect.storage import PathLike, fingerprint
 from jaxaffect.training import hosts
-from jaxaffect.training.devices import check_batch_size, data_mesh
+from jaxaffect.training.devices import check_batch_size, data_mesh, point_out_unused_gpu
 from jaxaffect.training.interruptions import explained_failures
 from jaxaffect.training.loop import Task, fit
 from jaxaffect.training.process import keep_compiled_programs, keep_freed_memory
@@ -29,6 +29,7 @@ def start_devices(settings: TrainerSettings) -> Mesh:
     keep_freed_memory()
     keep_compiled_programs()
     hosts.join()
+    point_out_unused_gpu()
     check_batch_size(settings.batch_size, jax.device_count(), settings.accumulate)
     return data_mesh()
 
@@ -45,7 +46,10 @@ def training_splits(
     if validation is None or settings.validation == "cut":
         training, validation = hold_out(training, settings.validation_share, same)
         say(f"{len(validation)} examples are held out from train, to validate on.")
-    return {"train": training, "validation": validation}
+    splits = {"train": training, "validation": validation}
+    for leak in describe_leaks(splits | dict(dataset.splits, train=training)):
+        say(leak)
+    return splits
 
 
 def describe_run(

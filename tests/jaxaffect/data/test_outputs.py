@@ -1,6 +1,7 @@
 import csv
 import json
 
+import openpyxl
 import pyarrow.parquet
 import pytest
 
@@ -16,6 +17,12 @@ def test_csv_defuses_formulas(tmp_path):
         read = list(csv.DictReader(file))
     assert [row["text"] for row in read] == ["'=1+1", "'@bo hi", "-1", "'-1+A1", 'a,"b"\n😀']
     assert read[0]["p"] == "-0.5"
+
+
+def test_a_workbook_holds_text_as_text(tmp_path):
+    write_rows(ROWS, tmp_path / "out.xlsx")
+    _, *rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [(text.value, text.data_type, p.value) for text, p in rows] == [(row["text"], "s", -0.5) for row in ROWS]
 
 
 def test_other_formats_are_exact(tmp_path):
