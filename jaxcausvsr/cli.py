@@ -10,7 +10,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "jaxcausvsr",
         description="CausVSR: the emotion of an image, and the region that evokes it.",
         data_help="a folder of images, a table of image and label, records, or hf://datasets/OWNER/NAME",
-        sweeps="main, ablations, stages, shortcut",
+        sweeps="main, ablations, stages, shortcut, recipe",
     )
     line.commands["audit"].add_argument(
         "--erased", type=int, default=48, metavar="N", help="images for the deletion and insertion curves (default: 48)"

@@ -10,7 +10,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "jaxced",
         description="CED: the sentiment towards a target in a post and its image.",
         data_help="a folder of splits, one file, records, hf://datasets/OWNER/NAME, twitter2015 or twitter2017",
-        sweeps="main, models, ablations, lambda, shortcut",
+        sweeps="main, models, ablations, lambda, shortcut, recipe",
     )
     line.commands["audit"].add_argument(
         "--pairs", metavar="DATA", help='held-out counterfactuals: a table with an "original" column, or records'

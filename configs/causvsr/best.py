@@ -10,4 +10,7 @@ def get_config() -> ConfigDict:
     config.scatter_colours = True
     config.select_on = "last"
     config.validation_share = 0.05
+    config.learning_rate = 5e-4
+    config.weight_decay = 15.0
+    config.epochs = 6
     return config

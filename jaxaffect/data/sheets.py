@@ -11,6 +11,7 @@ from typing import Any
 from jaxaffect.data import limits
 from jaxaffect.data.labels import SENTIMENTS
 from jaxaffect.data.tables import Row, Table, plain_name
+from jaxaffect.data.targets import MARK
 from jaxaffect.errors import UserError
 
 HEADER_WITHIN_LINES = 20
@@ -71,15 +72,29 @@ def _no_header(path: Path, names: Collection[str]) -> UserError:
 
 
 def _is_tombert(header: Sequence[str]) -> bool:
-    """Twitter-2015 and -2017 as distributed. The rest of their header is unreliable."""
-    return len(header) > 3 and plain_name(header[0]) == "index" and header[1].strip().startswith("#1")
+    """Twitter-2015 and -2017 as distributed."""
+    return len(header) > 3 and any(re.fullmatch(r"#\d_imageid", plain_name(name)) for name in header)
+
+
+def _tombert_names(header: Sequence[str], body: Sequence[Line]) -> list[str]:
+    """Text and target share one name. The header of test.tsv lacks the label's, so there only the order tells."""
+    names = [re.sub(r"^#\d_", "", plain_name(name)).replace("imageid", "image") for name in header]
+    if "label" not in names or names.count("string") != 2:
+        return TOMBERT_COLUMNS
+    strings, first_row = (
+        [n for n, name in enumerate(names) if name == "string"],
+        dict(enumerate(body[0][1] if body else ())),
+    )
+    text, target = sorted(strings, key=lambda n: MARK not in first_row.get(n, ""))
+    names[text], names[target] = "text", "target"
+    return names
 
 
 def _table(path: Path, lines: Sequence[Line]) -> Table:
     (place, header), *body = lines
     classes = None
     if _is_tombert(header):
-        header, classes = TOMBERT_COLUMNS, SENTIMENTS
+        header, classes = _tombert_names(header, body), SENTIMENTS
     if not (names := sorted(plain_name(name) for name in header if name.strip())):
         raise UserError(f"{place}: the header is empty. Name the columns.")
     if repeated := [name for name, following in itertools.pairwise(names) if name == following]:

@@ -90,7 +90,7 @@ def read(path, content=None, columns=None):
         ),
         ("a.csv", "sep=;\r\n" + delimited([HEADER, *ROWS], delimiter=";", quoting=csv.QUOTE_ALL)),
         ("a.csv", delimited([["", "Tweet Text", " ASPECT", "Sentiment "], *([n, *r] for n, r in enumerate(ROWS))])),
-        ("a.csv", unicodedata.normalize("NFD", delimited([HEADER, *ROWS]))),
+        ("a.csv", unicodedata.normalize("NFD", delimited([HEADER, *ROWS]).replace(" on", "\N{NO-BREAK SPACE}on"))),
         ("A.TXT", delimited([HEADER, *ROWS], delimiter="\t")),
         ("a.json", json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], indent=2)),
     ],
@@ -110,8 +110,9 @@ def test_a_table_saved_in_another_way(tmp_path, name, content):
         ("dev.tsv", "\n".join("\t".join(map(str, row)) for row in TOMBERT)),
         ("dev.tsv", delimited(TOMBERT, delimiter="\t")),
         ("dev.csv", delimited([["Twitter"], *TOMBERT], delimiter=";")),
+        ("dev.csv", delimited([*reversed(row), "note"] for row in TOMBERT)),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_the_layouts_of_the_twitter_data(tmp_path, name, content, ending):
     for number in (1, 2):
