@@ -78,16 +78,23 @@ def test_the_caption_model_reads_a_pair_as_transformers_does(sample):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "variants"), [("main", 4), ("models", 2), ("ablations", 6), ("lambda", 13)])
+@pytest.mark.parametrize(
+    ("name", "variants"),
+    [("main", 4), ("models", 2), ("ablations", 6), ("lambda", 13), ("shortcut", 7), ("recipe", 17)],
+)
 def test_each_shipped_sweep_runs_to_its_page(sample, tmp_path, write_csv, name, variants):
     for split in ("train", "validation", "test"):
         rows = read_csv(sample / f"{split}.csv")
         write_csv(f"data/{split}.csv", *([*row.values(), "a face"] for row in rows), header=[*rows[0], "caption"])
     augment.augment(tmp_path / "data", tmp_path / "records", images=sample, synonyms="none")
-    overrides, data = toy(sample, image_encoder=sample / "vit"), {"twitter2015": tmp_path / "records"}
+    overrides, data = (
+        toy(sample, image_encoder="none" if name == "recipe" else sample / "vit"),
+        {"twitter2015": tmp_path / "records"},
+    )
     result = jaxced.sweep(name, "quick", data, tmp_path / "out", overrides, seeds=1)
     assert (len(result["runs"]), result["failed"], result["refused"]) == (variants, [], [])
-    assert "Twitter-2015 in the paper" in Page(result["report"]).text
+    expected = {"shortcut": "Won back", "recipe": "the last epoch was kept"}.get(name, "Twitter-2015 in the paper")
+    assert expected in Page(result["report"]).text
 
 
 @pytest.mark.slow

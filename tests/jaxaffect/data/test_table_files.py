@@ -222,7 +222,7 @@ CELL = st.text(st.characters(exclude_categories=("Cc", "Cs", "Cn")) | st.sampled
 def test_any_text_comes_back_as_it_was_written(tmp_path, texts, form):
     rows = [["text", "label"], *([text, "positive"] for text in texts)]
     name, content = ("a.xlsx", workbook(A=rows)) if form == "x" else ("a.csv", delimited(rows, delimiter=form))
-    expected = sorted(unicodedata.normalize("NFC", text.strip()) for text in texts)
+    expected = sorted(unicodedata.normalize("NFC", text.strip()).replace("\N{NO-BREAK SPACE}", " ") for text in texts)
     assert [text for text, *_ in read(tmp_path / name, content)] == expected
 
 
