@@ -15,6 +15,7 @@ from jaxaffect.reports.data_audit import Findings, audit_data, model_names
 from jaxaffect.reports.pages import Beside, Section, check_page_name, confusion_table, write_page
 from jaxaffect.reports.scores import class_numbers, classification_scores
 from jaxaffect.storage import PathLike
+from jaxced.bag_of_words import BagOfWords
 from jaxced.probes import Probes, make_probes, pairs_among, read_pairs
 from jaxced.word_audit import audit_words
 
@@ -51,13 +52,16 @@ def audit(
         else:
             found, note = read_pairs(pairs, everything, dataset.classes), f"The pairs are from {describe(pairs)}."
         probes = make_probes([example for example in dataset.splits[split] if example.kind == "original"], words, found)
-        findings |= _audit_models(names, probes, describe(data), split, note)
+        baseline = BagOfWords(dataset.splits["train"], dataset.classes) if source != split else None
+        findings |= _audit_models(names, baseline, probes, describe(data), split, note)
     with written(out) as path:
         write_page(path, f"Audit of {describe(data)}", findings.blocks)
     return findings.facts | {"report": str(out)}
 
 
-def _audit_models(names: Sequence[str], probes: Probes, data: str, split: str, note: str) -> Findings:
+def _audit_models(
+    names: Sequence[str], baseline: BagOfWords | None, probes: Probes, data: str, split: str, note: str
+) -> Findings:
     # Imported here, so that an audit of data alone does not wait for JAX.
     from jaxced.case_study import case_study
     from jaxced.classifier import load
@@ -77,6 +81,8 @@ def _audit_models(names: Sequence[str], probes: Probes, data: str, split: str, n
         "A model that takes shortcuts is right where a biased word agrees with the label, and wrong if it conflicts. "
         f"The worst group is among labels crossed with those cases, of {MIN_GROUP} examples or more. {note}"
     )
-    blocks = [reading, measure_table(measures), Beside([reliability_chart(curves), *confusions])]
+    counted = {"bag_of_words": measure(baseline, probes, baseline.probabilities(probes.examples))} if baseline else {}
+    table = measure_table(measures | counted)
+    blocks = [reading, table, Beside([reliability_chart(curves), *confusions])]
     sections = [Section(f"Models on {split}", blocks), Section("Case study", case_study(classifiers, said, probes))]
-    return Findings({"split": split, "models": measures}, list(sections))
+    return Findings({"split": split, "models": measures, **counted}, list(sections))

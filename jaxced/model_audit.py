@@ -9,6 +9,7 @@ from jaxaffect.data.examples import Example
 from jaxaffect.reports.calibration import reliability
 from jaxaffect.reports.pages import Table, percent
 from jaxaffect.reports.scores import class_numbers, classification_scores
+from jaxced.bag_of_words import BagOfWords
 from jaxced.classifier import Classifier
 from jaxced.inference import with_shuffled_images
 from jaxced.probes import AGREES, CONFLICTS, NO_WORD, Probes
@@ -24,6 +25,7 @@ _MEASURES = {
     "worst_group": "Accuracy in the worst group",
     "flips_when_swapped": "Predictions that change when biased words are swapped",
     "flips_when_added": "Predictions that change when a biased word is added",
+    "reversed_right": "Pairs with a reversed label: the counterfactual is right",
     "reversed_pairs_both_right": "Pairs with a reversed label: both right",
     "invariant_pairs_same": "Pairs with the same label: same prediction",
     "lost_to_shuffled_images": "Accuracy lost when images are shuffled",
@@ -32,7 +34,7 @@ _MEASURES = {
 Measures = dict[str, dict[str, Any]]  # For each, its "value" and its number of "examples".
 
 
-def measure(classifier: Classifier, probes: Probes, probabilities: np.ndarray) -> Measures:
+def measure(classifier: Classifier | BagOfWords, probes: Probes, probabilities: np.ndarray) -> Measures:
     """A measure for which there are no examples is left out."""
 
     def predict(examples: Sequence[Example]) -> np.ndarray:
@@ -49,9 +51,10 @@ def measure(classifier: Classifier, probes: Probes, probabilities: np.ndarray) -
         sides = list(zip(*probes.pairs, strict=True))
         true = np.array([class_numbers(side, classifier.classes) for side in sides])
         said = np.array([predict(side) for side in sides])
+        shares["reversed_right"] = (said[1] == true[1])[true[0] != true[1]]
         shares["reversed_pairs_both_right"] = (said == true).all(axis=0)[true[0] != true[1]]
         shares["invariant_pairs_same"] = (said[0] == said[1])[true[0] == true[1]]
-    if classifier.image_encoder or classifier.settings.captions:
+    if isinstance(classifier, Classifier) and (classifier.image_encoder or classifier.settings.captions):
         shares["lost_to_shuffled_images"] = 1.0 * right - (predict(with_shuffled_images(probes.examples)) == labels)
 
     scores = classification_scores(labels.tolist(), probabilities)

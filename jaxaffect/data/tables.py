@@ -67,8 +67,7 @@ def as_text(cell: Any, place: str) -> str:
     if not isinstance(cell, str | int | float):
         raise UserError(f"{place}: a cell holds a {type(cell).__name__} where text belongs. Give one value a row.")
     # JSON can hold half of an emoji, where a tweet was cut short. UTF-8 cannot.
-    text = str(cell).strip().encode("utf-8", "replace").decode()
-    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+    return str(cell).strip().encode("utf-8", "replace").decode()
 
 
 def plain_name(name: str) -> str:

@@ -1,6 +1,7 @@
 """Where in a post its target stands."""
 
 import re
+import unicodedata
 
 from jaxaffect.errors import UserError
 
@@ -12,6 +13,8 @@ def locate_target(text: str, target: str, place: str) -> tuple[str, tuple[int, i
 
     Where there is no mark, the first match counts: whole words before parts of words, and the same case before another.
     """
+    # A tokenizer tells apart what a reader cannot: an accent that is stored on its own, or a space that does not break.
+    text, target = (unicodedata.normalize("NFC", part).replace("\N{NO-BREAK SPACE}", " ") for part in (text, target))
     if MARK in text:
         if not target:
             raise UserError(f"{place}: the text has {MARK} but there is no target. Give the words that it stands for.")
