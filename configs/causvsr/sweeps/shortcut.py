@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from jaxaffect.sweeps import Variant
 
-PLANTED = {"planted_tint": 0.5}
+PLANTED = {"planted_tint": 0.6}
 AS_PUBLISHED = {"scatter_colours": False}
 
 
