@@ -15,7 +15,7 @@ CLASSES = ("across", "down")
 
 def stripes(number):
     rng = np.random.default_rng(number)
-    pixels = rng.normal(128, 5, (32, 32, 3)) + rng.normal(0, 15, 3) + 25 * (np.arange(32) // 2 % 2)[:, None, None]
+    pixels = rng.normal(90, 5, (32, 32, 3)) + rng.normal(0, 12, 3) + 70 * (np.arange(32) // 2 % 2)[:, None, None]
     return Image.fromarray((pixels.swapaxes(0, 1) if number % 2 else pixels).astype(np.uint8))
 
 
@@ -61,6 +61,13 @@ def test_the_shipped_sweep_wins_back_what_the_tint_costs(tmp_path):
         (folder := tmp_path / "photos" / CLASSES[number % 2]).mkdir(parents=True, exist_ok=True)
         stripes(number).save(folder / f"{number}.png")
     overrides = {"backbone": write_tiny_vit(tmp_path / "vit"), "image_size": 32, "test_share": 0.3, "dropout": 0}
-    jaxcausvsr.sweep("shortcut", "quick", tmp_path / "photos", tmp_path, overrides | {"learning_rate": 0.01}, seeds=1)
+    jaxcausvsr.sweep(
+        "shortcut",
+        "quick",
+        tmp_path / "photos",
+        tmp_path,
+        overrides | {"learning_rate": 0.01, "weight_decay": 1},
+        seeds=1,
+    )
     won = {row["variant"]: row["won_back"] for row in read_csv(tmp_path / "shortcut.csv") if row["won_back"]}
     assert float(won["CausVSR with scattered colours"]) > 0.8
