@@ -4,6 +4,7 @@ import argparse
 import importlib
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -123,7 +124,10 @@ def report(work: Callable[[], Mapping[str, Any]], command: str, as_json: bool) -
         print("Interrupted. The same command goes on from what was saved.", file=sys.stderr)
         return 130
     if not is_silent():
-        print(json.dumps(result) if as_json else _as_text(result))
+        try:
+            print(json.dumps(result) if as_json else _as_text(result), flush=True)
+        except BrokenPipeError:  # As under `| head`. Python would flush once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 1 if result.get("failed") else 0
 
 

@@ -18,6 +18,7 @@ from jaxaffect.encoders import hub
 from jaxaffect.encoders.own import find_class
 from jaxaffect.encoders.tokenizer import copy_tokenizer
 from jaxaffect.errors import UserError
+from jaxaffect.messages import say
 from jaxaffect.reports.scores import class_numbers
 from jaxaffect.storage import PathLike, atomic
 from jaxaffect.training.devices import shares_of
@@ -63,7 +64,11 @@ def train(
         splits = {key: with_planted_word(split, word, dataset.classes[-1]) for key, split in splits.items()}
     splits["train"] = usable(splits["train"], settings, name)
     if settings.image_encoder != NONE:
-        report_masked({key: (sum(e.image is None for e in split), len(split)) for key, split in splits.items()})
+        # A reversed example has no image on purpose, unless one was edited for it.
+        given = {key: [e for e in split if e.kind == "original"] for key, split in splits.items()}
+        report_masked({key: (sum(e.image is None for e in split), len(split)) for key, split in given.items()})
+    if not any(example.span for example in splits["train"]):
+        say("No post has a target, so each is judged as a whole. If a column holds them, add --columns target=NAME.")
     if source and earlier:
         parts = dataclasses.replace(earlier, settings=settings, classes=dataset.classes)
         model: Any = functools.partial(_from_earlier, parts, earlier, source)

@@ -67,7 +67,7 @@ def _find_header(readings: Iterable[tuple[Any, Sequence[str]]], names: Collectio
 
 def _no_header(path: Path, names: Collection[str]) -> UserError:
     return UserError(
-        f"{path}: no header names a column {' or '.join(names)}. Add a header, or name the column with --columns."
+        f"{path}: no header names a column {' or '.join(names)}. Add a header, or name yours with --columns ROLE=NAME."
     )
 
 

@@ -5,7 +5,7 @@ import contextlib
 import csv
 import io
 import json
-import resource
+import os
 import subprocess
 import sys
 import unicodedata
@@ -202,15 +202,18 @@ def test_huge_files_are_refused_without_being_held(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(201_000_000))
     program = """
-import pathlib, sys
+import pathlib, resource, sys
+resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 from jaxaffect.data.image_sets import IMAGES
 for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
     try:
         IMAGES.read(path)
     except ValueError as error:
         print(error)"""
-    cap = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))}
-    messages = subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True, **cap).splitlines()
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # Each has a buffer that counts towards the cap.
+    messages = subprocess.check_output(
+        [sys.executable, "-c", program, tmp_path], text=True, env=one_thread
+    ).splitlines()
     assert "line 1: is longer than 1 MB" in messages[0] and ["the limit is" in m for m in messages[1:]] == [True] * 3
 
 
