@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,3 +43,9 @@ def test_too_many_pixels(monkeypatch):
     monkeypatch.setattr(pictures, "MAX_PIXELS", 99)
     with pytest.raises(UnreadableImageError, match="more than 99 pixels"):
         encode(Image.new("RGB", (10, 10)), "PNG").decode()
+
+
+def test_a_phones_photo_is_turned_upright_once():
+    """The file holds 32 by 16 red pixels, and says to turn them by a quarter."""
+    image = Picture.from_file(Path(__file__).with_name("turned.heic")).decode()
+    assert image.size == (16, 32) and image.getpixel((8, 8)) == pytest.approx((255, 0, 0), abs=3)
