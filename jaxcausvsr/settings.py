@@ -22,9 +22,7 @@ class Settings(TrainerSettings):
     min_crop_area: Annotated[float, UP_TO_ONE] = 0.08
     views: Annotated[int, COUNT] = 2  # How many fixed views of each image a frozen backbone sees.
     scatter_colours: bool = False  # Where overall colour goes with the class, gives each view another image's.
-    planted_tint: Annotated[float, SHARE] = (
-        0.0  # The strength of a shortcut to plant in the data, for `sweep shortcut`.
-    )
+    planted_tint: Annotated[float, SHARE] = 0.0  # The strength of the shortcut that `sweep shortcut` plants.
 
     variant: Literal["causvsr", "without_cep", "wscnet", "cam"] = "causvsr"
     neck_width: Annotated[int, COUNT] = 512

@@ -7,7 +7,7 @@ from jaxaffect.errors import UserError, suggest
 
 SENTIMENTS = ("negative", "neutral", "positive")
 _SENTIMENT_WORDS = {spelling: name for name in SENTIMENTS for spelling in (name, name[:3])}
-_SIGNED = dict(zip(("-1", "0", "1"), SENTIMENTS, strict=True))
+SIGNED = dict(zip(("-1", "0", "1"), SENTIMENTS, strict=True))
 _UNSIGNED = dict(zip(("0", "1", "2"), SENTIMENTS, strict=True))
 
 
@@ -50,7 +50,7 @@ def _infer_meanings(places: Mapping[str, str]) -> dict[str, str]:
     if not any(map(_is_number, places)):
         return _own_names(places)
     if "-1" in places:
-        return _SIGNED
+        return SIGNED
     if places.keys() >= {"0", "2"}:
         return _UNSIGNED
     raise UserError(

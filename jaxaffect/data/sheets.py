@@ -81,10 +81,8 @@ def _tombert_names(header: Sequence[str], body: Sequence[Line]) -> list[str]:
     names = [re.sub(r"^#\d_", "", plain_name(name)).replace("imageid", "image") for name in header]
     if "label" not in names or names.count("string") != 2:
         return TOMBERT_COLUMNS
-    strings, first_row = (
-        [n for n, name in enumerate(names) if name == "string"],
-        dict(enumerate(body[0][1] if body else ())),
-    )
+    strings = [n for n, name in enumerate(names) if name == "string"]
+    first_row = dict(enumerate(body[0][1] if body else ()))
     text, target = sorted(strings, key=lambda n: MARK not in first_row.get(n, ""))
     names[text], names[target] = "text", "target"
     return names

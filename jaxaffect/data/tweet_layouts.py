@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxaffect.data.labels import SENTIMENTS
+from jaxaffect.data.labels import SIGNED
 from jaxaffect.data.tables import Row, Table
 from jaxaffect.data.targets import MARK
 from jaxaffect.errors import UserError
 
-_SIGNED = dict(zip(("-1", "0", "1"), SENTIMENTS, strict=True))
 _IMAGE_LINE = "IMGID:"
 Lines = Sequence[tuple[int, str]]
 
@@ -35,12 +34,12 @@ def _four_lines(path: Path, lines: Lines) -> Iterator[Row]:
     for start in range(0, len(lines), 4):
         numbers, cells = zip(*lines[start : start + 4], strict=True)
         place = f"{path}, line {numbers[0]}"
-        if len(cells) < 4 or MARK not in cells[0] or cells[2] not in _SIGNED:
+        if len(cells) < 4 or MARK not in cells[0] or cells[2] not in SIGNED:
             raise UserError(
                 f"{place}: the record is broken. Give four lines: the text with {MARK}, the target, "
                 "the label as -1, 0 or 1, and the image."
             )
-        yield Row(place, {"text": cells[0], "target": cells[1], "label": _SIGNED[cells[2]], "image": cells[3]})
+        yield Row(place, {"text": cells[0], "target": cells[1], "label": SIGNED[cells[2]], "image": cells[3]})
 
 
 def _conll(path: Path, lines: Lines) -> Iterator[Row]:

@@ -19,7 +19,7 @@ _FREE_TO_CHANGE = ("parallel", "remat")  # Settings that leave the result as it 
 
 def changed_settings(before: Mapping[str, Any], now: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[str]:
     """A run that was stored before a key existed had that key's default."""
-    before = {**now, **defaults, **before}
+    before = {**defaults, **before}
     changed = (key for key in now if before[key] != now[key] and key not in _FREE_TO_CHANGE)
     return [f"{key} was {before[key]} and is {now[key]}" for key in changed]
 
